@@ -1,0 +1,1 @@
+"""Improve programs, prompts and pipeline settings by evolution, and evolve the tests against them."""

@@ -1,0 +1,1 @@
+"""Tasks, task files, and the front door that assembles a run."""

@@ -1,0 +1,1 @@
+"""Program tasks: prompts and programs against evolving evaluators."""

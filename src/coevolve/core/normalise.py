@@ -1,0 +1,18 @@
+"""The forms by which two texts count as one candidate."""
+
+import ast
+import warnings
+
+
+def normalise_prose(text: str) -> str:
+    """The words, one space apart."""
+    return " ".join(text.split())
+
+
+def normalise_code(source: str) -> str:
+    """The syntax tree, printed without comments or layout. Source that is not Python keeps its inner spacing."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.unparse(ast.parse(source))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return "\n".join(line.rstrip() for line in source.strip().splitlines())

@@ -1,0 +1,1 @@
+"""The loop, with its budget, stop rules, health checks and events."""

@@ -1,0 +1,1 @@
+"""A knowledge-graph memory that interprets text as it is stored."""

@@ -1,0 +1,1 @@
+"""Chat and embedding clients, with their limits, retries and prices."""

@@ -1,0 +1,1 @@
+"""Views of a run database: HTML, Markdown and the live page."""

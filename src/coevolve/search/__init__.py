@@ -1,0 +1,1 @@
+"""Selection, mutation, crossover, racing, Pareto ranking and archives. Pure."""

@@ -1,0 +1,1 @@
+"""Tuning tasks: one track against a fixed panel of cases."""

@@ -1,0 +1,1 @@
+"""Stand-ins and launchers that tests share."""
