@@ -1,0 +1,13 @@
+"""How large and how deep a user's file may be. Each is far above real use, so that a refusal means a mistake."""
+
+MEGABYTE = 2**20
+
+FILE_BYTES = 256 * MEGABYTE
+# The YAML parser reads about half a megabyte a second. Large sets of cases belong in JSON Lines or CSV.
+YAML_BYTES = 16 * MEGABYTE
+# Values that aliases may repeat. Ten lines of aliases can otherwise stand for a billion.
+REPEATED_VALUES = 1_000_000
+# Well inside the interpreter's recursion limit, which later code that walks a value depends on.
+DEPTH = 100
+CASES = 1_000_000
+COLUMNS = 2_000
