@@ -98,6 +98,8 @@ class _Builder:
             with warnings.catch_warnings(action="ignore"):
                 starts = (event for event in self.events if isinstance(event, events.DocumentStartEvent))
                 roots = [self.node(next(self.events), 0) for _ in starts]
+        except InputError:
+            raise
         except MarkedYAMLError as error:
             raise self.syntax_error(error) from None
         except ReaderError as error:

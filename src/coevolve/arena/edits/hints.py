@@ -25,7 +25,7 @@ class Example:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Hints:
-    """All optional. `suspicion` maps a line, counted from 1, to a weight from 0 to 1; without it all lines are equal."""
+    """All optional. `suspicion` maps a line, counted from 1, to a weight from 0 to 1; without it lines are equal."""
 
     function: str | None = None
     suspicion: Mapping[int, float] = field(default_factory=dict)
