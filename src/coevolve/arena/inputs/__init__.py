@@ -1,0 +1,1 @@
+"""Argument values: how they are varied, shrunk, described and written down. Pure."""

@@ -1,0 +1,98 @@
+"""Variation of numbers."""
+
+import math
+from typing import Any
+
+from coevolve.arena.inputs.palette import Palette
+
+Number = int | float
+
+# Where machine words and doubles run out, and where recursion or a quadratic loop stops being affordable.
+LARGE_INTEGERS = (100, 255, 256, 1000, 9999, 10**4, 65536, 10**5, 10**6, 2**31, 10**9 + 7, 2**53 + 1, 2**63, 10**20)
+EDGE_FLOATS = (0.0, 1.0, -1.0, 0.5, -0.5, 1.5, 2.5, -2.5, 0.1, 0.999999, 1e-9, -1e-9, 1e9 + 0.5, 1e16, 1e-300, 1e308)
+
+
+def vary_number(value: Number, palette: Palette) -> Number:
+    """A number of the same type. It is finite, since few anchors say what NaN and infinity should mean."""
+    try:
+        changed = _related(value, palette) if palette.rng.random() < 0.3 else None
+        if changed is None:
+            changed = _vary_int(value, palette) if isinstance(value, int) else _vary_float(value, palette)
+        changed = type(value)(changed)
+    except (OverflowError, ValueError):
+        return type(value)(0)
+    within = abs(changed) <= palette.reach.magnitude and (isinstance(changed, int) or math.isfinite(changed))
+    return changed if within else value
+
+
+def _related(value: Number, palette: Palette) -> Number | None:
+    """A number that stands in some relation to the source's constants or the input's other numbers."""
+    rng = palette.rng
+    others: list[Any] = [other for other in palette.nearby if type(other) in (int, float)]
+    if palette.constants.numbers and (not others or rng.random() < 0.4):
+        mark = rng.choice(palette.constants.numbers)
+        return rng.choice((mark, mark, mark - 1, mark + 1, -mark, mark * rng.randint(2, 12)))
+    if not others:
+        return None
+    a, b = rng.choice(others), rng.choice(others)
+    related: Number = rng.choice(
+        (a, a, -a, a + b, abs(a - b), -a - b, a * b, a + 1, a - 1, sum(others) - value, len(others), max(others))
+    )
+    return related
+
+
+def _vary_int(value: int, palette: Palette) -> int:
+    rng = palette.rng
+    match rng.randrange(12):
+        case 0 | 1:
+            return value + rng.choice((-2, -1, -1, 1, 1, 2))
+        case 2:
+            return rng.choice((0, 0, 1, 1, -1, 2, 3))
+        case 3:
+            return -value
+        case 4:
+            return rng.randint(-10, 20)
+        case 5:
+            return rng.randint(0, 10 ** rng.randint(1, 4))
+        case 6:
+            return rng.choice(LARGE_INTEGERS) * rng.choice((1, 1, 1, -1)) + rng.choice((-1, 0, 0, 1))
+        case 7:
+            return rng.choice((value * 2, value // 2, value * 10, value // 10, value * value, value * 3))
+        case 8:
+            return int(rng.randint(2, 13) ** rng.randint(2, 5)) + rng.choice((-1, 0, 0, 0, 1))
+        case 9:
+            return _vary_digits(value, palette)
+        case 10:
+            return rng.choice((1, 1, -1)) * rng.randint(0, 10 ** rng.randint(4, 19))
+    return int(palette.like(value))
+
+
+def _vary_digits(value: int, palette: Palette) -> int:
+    rng, digits = palette.rng, str(abs(value) % 10**30)
+    at, digit = rng.randrange(len(digits)), rng.choice("0123456789")
+    changed = rng.choice(
+        (digits[:at] + digit + digits[at + 1 :], digits[:at] + digit + digits[at:], digits + digits[::-1], digit * 3)
+    )
+    return -int(changed) if value < 0 else int(changed)
+
+
+def _vary_float(value: float, palette: Palette) -> float:
+    rng = palette.rng
+    match rng.randrange(9):
+        case 0:
+            return rng.choice(EDGE_FLOATS)
+        case 1:
+            return -value
+        case 2:
+            return round(value + rng.choice((-1, -0.5, -0.1, 0.1, 0.5, 1)), 9)
+        case 3:
+            return math.floor(value) + rng.choice((0.0, 0.5))
+        case 4:
+            return value * rng.choice((0.5, 2.0, 10.0, 0.1, 1000.0))
+        case 5:
+            return value + rng.choice((-1, 1)) * 10.0 ** -rng.randint(2, 9)
+        case 6:
+            return round(rng.uniform(-10, 10), rng.randint(0, 2))
+        case 7:
+            return rng.uniform(-1, 1) * 10.0 ** rng.randint(0, 4)
+    return float(palette.like(value))
