@@ -1,0 +1,133 @@
+"""Which models play which role: the task's `models`, and the clients made from it."""
+
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any, TypeAlias
+
+from pydantic import BaseModel, ConfigDict, PlainValidator, TypeAdapter
+
+from coevolve.core.chat import Model, Request
+from coevolve.core.errors import InputError
+from coevolve.core.usage import Budget, Usage
+from coevolve.models.embedding.spec import EmbeddingSpec
+from coevolve.models.function import FunctionModel
+from coevolve.models.retry import Throttle
+from coevolve.models.served import ServedModel
+from coevolve.models.spec import ModelSpec
+
+CHAT_ROLES = ("default", "prompt", "program", "evaluator", "judge", "answer")
+PROBE = Request(("?",))
+
+
+def _fits_model(value: Any) -> bool:
+    return all(hasattr(value, member) for member in ("name", "ceiling", "complete"))
+
+
+def _one(value: Any) -> Any:
+    if _fits_model(value) or callable(value):
+        return value
+    return ModelSpec.model_validate({"name": value} if isinstance(value, str) else value)
+
+
+_SEVERAL: TypeAdapter[list[Any]] = TypeAdapter(list[Annotated[Any, PlainValidator(_one)]])
+
+
+def _one_or_several(value: Any) -> Any:
+    if value is None:
+        return None
+    return _SEVERAL.validate_python(value) if isinstance(value, list | tuple) else _one(value)
+
+
+Member: TypeAlias = ModelSpec | Model | Callable[..., Any]
+Cast: TypeAlias = Annotated[
+    Member | list[Member] | None,
+    PlainValidator(_one_or_several, json_schema_input_type=ModelSpec | str | list[ModelSpec | str] | None),
+]
+
+
+class RolesSpec(BaseModel):
+    """A chat role that is left out falls back to `default`. An empty list gives it no model."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, arbitrary_types_allowed=True, hide_input_in_errors=True)
+
+    default: Cast = None
+    prompt: Cast = None
+    program: Cast = None
+    evaluator: Cast = None
+    judge: Cast = None
+    answer: Cast = None
+    embedding: EmbeddingSpec | None = None
+
+
+class Roles:
+    """The chat models of one run. Making it contacts nothing and reads no key.
+
+    Raises InputError where `budget` caps dollars or tokens that a model cannot count.
+    """
+
+    def __init__(self, spec: RolesSpec, *, concurrency: int, budget: Budget) -> None:
+        self.spec = spec
+        self._concurrency = concurrency
+        self._throttles: dict[tuple[str | None, str, int], Throttle] = {}
+        self._cast = {role: self._hire(role, budget) for role in CHAT_ROLES if getattr(spec, role) is not None}
+
+    def chat(self, role: str) -> tuple[Model, ...]:
+        """The role's models, else those of `default`, else none."""
+        return self._cast.get(role, self._cast.get("default", ()))
+
+    def missing_keys(self) -> list[str]:
+        """The environment variables that should hold a key and do not."""
+        return sorted({str(model.endpoint.variable) for model in self._served() if model.endpoint.lacks_key})
+
+    async def aclose(self) -> None:
+        for model in self._served():
+            await model.endpoint.aclose()
+
+    def _served(self) -> Iterator[ServedModel]:
+        return (model for models in self._cast.values() for model in models if isinstance(model, ServedModel))
+
+    def _hire(self, role: str, budget: Budget) -> tuple[Model, ...]:
+        given = getattr(self.spec, role)
+        models: dict[str, Model] = {}
+        for index, member in enumerate(given if isinstance(given, list) else [given]):
+            key: tuple[str | int, ...] = ("models", role, index) if isinstance(given, list) else ("models", role)
+            model = self._model(member, key)
+            if model.name in models:
+                raise InputError(
+                    f"models.{role} lists {model.name} twice, but a run knows its models by name. "
+                    "Give one of them a label, or rename the function.",
+                    key=key,
+                )
+            _require_countable(model, budget, key)
+            models[model.name] = model
+        return tuple(models.values())
+
+    def _model(self, member: Any, key: tuple[str | int, ...]) -> Model:
+        if isinstance(member, ModelSpec):
+            # Providers limit rates by model, so roles that share one back off together.
+            limit = member.concurrency or self._concurrency
+            throttle = self._throttles.setdefault((member.base_url, member.name, limit), Throttle(limit))
+            return ServedModel(member, throttle, key=key)
+        model: Model = member if _fits_model(member) else FunctionModel(member, Throttle(self._concurrency))
+        return model
+
+
+def typical_usage(model: Model, *, read: int, written: int) -> Usage:
+    """The likely cost of one call with this many tokens in and out, for estimates."""
+    if isinstance(model, ServedModel):
+        return model.typical(read, written)
+    return model.ceiling(Request(("?" * read,), max_tokens=written))
+
+
+def _require_countable(model: Model, budget: Budget, key: tuple[str | int, ...]) -> None:
+    if budget.dollars is not None and model.ceiling(PROBE).dollars is None:
+        fix = "Give it `price: {input: 3, output: 15}` in dollars a million tokens (0 for a free one), or cap"
+        raise InputError(
+            f"budget.dollars is {budget.dollars:g}, but the price of {model.name} is not known. "
+            f"{fix if isinstance(model, ServedModel) else 'Cap'} budget.calls instead.",
+            key=key,
+        )
+    if budget.tokens is not None and model.ceiling(PROBE).tokens is None:
+        raise InputError(
+            f"budget.tokens is {budget.tokens}, but {model.name} does not count tokens. Cap budget.calls instead.",
+            key=key,
+        )
