@@ -47,6 +47,6 @@ class Budget:
             value = getattr(self, cap.name)
             if value is not None and not 0 <= value < inf:
                 raise InputError(
-                    f"budget.{cap.name} is {value}, but a cap is a finite number of 0 or more. Leave it out for no cap.",
+                    f"budget.{cap.name} is {value}, but a cap is finite, and 0 or more. Leave it out for no cap.",
                     key=("budget", cap.name),
                 )

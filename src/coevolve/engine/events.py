@@ -1,0 +1,43 @@
+"""What the engine tells whoever is watching."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from coevolve.core.generation import Step
+from coevolve.core.track import TrackInfo
+from coevolve.core.usage import Budget
+
+
+@dataclass(frozen=True, slots=True)
+class Started:
+    """`resumed_at` is the last committed generation, or None for a new run."""
+
+    tracks: Sequence[TrackInfo]
+    lead: str
+    max_generations: int
+    budget: Budget
+    resumed_at: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Committed:
+    generation: int
+    steps: Sequence[Step]
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    message: str
+    warning: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Stopped:
+    """The search is over, and the verdict is next."""
+
+    reason: str
+
+
+Event: TypeAlias = Started | Committed | Notice | Stopped
+Listener: TypeAlias = Callable[[Event], None]

@@ -1,0 +1,215 @@
+"""Rule 4: all that is paid for goes through here, to be budgeted, journalled on arrival, and never bought twice."""
+
+import asyncio
+import json
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from math import inf
+
+from coevolve.core.chat import Model, Reply, Request
+from coevolve.core.errors import BudgetReached
+from coevolve.core.identity import Json
+from coevolve.core.settings import Settings
+from coevolve.core.trial import FREE, Meeting, Trial
+from coevolve.core.usage import Budget, Usage
+from coevolve.engine.events import Listener, Notice
+from coevolve.engine.purse import Purse, cancel
+from coevolve.store.journal import Journal
+
+Key = tuple[str | int, ...]
+
+
+class Ledger:
+    """Work journalled after the last commit is charged to its purse again when a resume meets it, so that the resumed
+    run shares out its budget as the unbroken one did. `_real` counts each purchase once, and guards the caps even if
+    the resumed run takes another path."""
+
+    def __init__(self, journal: Journal, settings: Settings, budget: Budget, listen: Listener, committed: int) -> None:
+        self.journal = journal
+        self.seed = settings.seed
+        self.usage = journal.usage()
+        self.short = False
+        self.deadline = inf
+        self._listen = listen
+        self._warned: set[str] = set()
+        self._real = Purse.of(budget, journal.charged(up_to=inf))
+        self._unbilled = journal.work_after(committed)
+        self._dearest = journal.dearest_trial()
+        self._calls: set[asyncio.Task[Reply]] = set()
+        self._busy: dict[Key, asyncio.Event] = {}
+        self._lines: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(settings.concurrency))
+        self._batches = asyncio.Semaphore(settings.concurrency)
+
+    def warn(self, code: str, generation: int, message: str) -> None:
+        if code not in self._warned:
+            self._warned.add(code)
+            self.journal.warn(code, generation, message)
+            self._listen(Notice(message, warning=True))
+
+    async def ask(self, key: str, generation: int, model: Model, request: Request, purse: Purse) -> Reply:
+        reply = self.journal.reply(key)
+        if reply and (key,) not in self._unbilled:
+            return reply
+        ceiling = model.ceiling(request)
+        await self._take(purse, ceiling)
+        try:
+            async with self._claim([(key,)]):
+                reply = self.journal.reply(key) or await self._buy(key, generation, model, request, ceiling)
+        finally:
+            purse.charge(ceiling, times=-1)
+        if (key,) in self._unbilled:
+            self._unbilled.remove((key,))
+            purse.charge(_known(reply.usage, ceiling))
+        return reply
+
+    async def _buy(self, key: str, generation: int, model: Model, request: Request, ceiling: Usage) -> Reply:
+        async def call() -> Reply:
+            try:
+                reply = await model.complete(request)
+            finally:
+                self._real.charge(ceiling, times=-1)
+            cost = _known(reply.usage, ceiling)
+            self._real.charge(cost)
+            self._unbilled.add((key,))
+            self.usage += reply.usage
+            return self.journal.add_reply(key, generation, model.name, request, reply, cost)
+
+        async with self._lines[model.name]:
+            await self._take(self._real, ceiling, timed=True)
+            # A call that was sent will be billed, so it outlives a cancelled slot for long enough to be journalled.
+            task = asyncio.create_task(call())
+            self._calls.add(task)
+            reply = await asyncio.shield(task)
+            self._calls.remove(task)
+            return reply
+
+    async def _take(self, purse: Purse, cost: Usage, *, timed: bool = False) -> None:
+        try:
+            if timed and time.monotonic() > self.deadline:
+                raise BudgetReached
+            await purse.take(cost)
+        except BudgetReached:
+            self.short = True
+            raise
+
+    async def affordable(
+        self, scorer: str, batches: Sequence[Sequence[Meeting]], purse: Purse
+    ) -> tuple[dict[Meeting, Trial], list[list[Meeting]]]:
+        """The trials on record, and the batches of other meetings that the purse has now paid for."""
+        wanted = dict.fromkeys(meeting for batch in batches for meeting in batch)
+        found = self.journal.recorded(scorer, wanted)
+        due = [m for m in wanted if m not in found or _key(scorer, m) in self._unbilled]
+        granted = await purse.take_trials(len(due))
+        self.short |= granted < len(due)
+        for meeting in due[granted:]:
+            found.pop(meeting, None)
+        new = set()
+        for meeting in due[:granted]:
+            if meeting in found:
+                self._unbilled.discard(_key(scorer, meeting))
+                purse.charge(found[meeting].usage)
+            else:
+                new.add(meeting)
+        remaining = []
+        for batch in batches:
+            if own := [meeting for meeting in dict.fromkeys(batch) if meeting in new]:
+                new.difference_update(own)
+                remaining.append(own)
+        return found, remaining
+
+    async def play(
+        self,
+        scorer: str,
+        generation: int,
+        batch: Sequence[Meeting],
+        run: Callable[[Sequence[Meeting]], Awaitable[Sequence[Trial]]],
+        purse: Purse,
+    ) -> dict[Meeting, Trial]:
+        """Play and journal a batch whose trials the purse has paid for. What the budget cuts short is left out."""
+        keys = [_key(scorer, meeting) for meeting in batch]
+        # What a scorer pays for by itself is known only afterwards, so room is kept for the dearest trial so far.
+        room, played = self._dearest * len(batch), 0
+        trials: dict[Meeting, Trial] = {}
+        with suppress(BudgetReached):
+            await self._take(purse, room)
+            try:
+                async with self._claim(keys), purse.holding(self._batches):
+                    trials = self.journal.recorded(scorer, batch)
+                    if rest := [meeting for meeting in batch if meeting not in trials]:
+                        trials |= await self._run(scorer, generation, rest, run, purse)
+                        played = len(rest)
+            finally:
+                purse.charge(room, times=-1)
+        purse.charge(Usage(trials=len(batch) - played), times=-1)
+        return trials
+
+    async def _run(
+        self,
+        scorer: str,
+        generation: int,
+        batch: Sequence[Meeting],
+        run: Callable[[Sequence[Meeting]], Awaitable[Sequence[Trial]]],
+        purse: Purse,
+    ) -> dict[Meeting, Trial]:
+        count = Usage(trials=len(batch))
+        room = count + self._dearest * len(batch)
+        await self._take(self._real, room, timed=True)
+        try:
+            trials = dict(zip(batch, await run(batch), strict=True))
+        finally:
+            self._real.charge(room, times=-1)
+        paid = FREE
+        for trial in trials.values():
+            if trial.usage != FREE:
+                paid += trial.usage
+                self._dearest = _larger(self._dearest, trial.usage)
+        self.usage += count + paid
+        self._real.charge(count + paid)
+        purse.charge(paid)
+        return self.journal.add_trials(scorer, generation, trials)
+
+    async def remember(self, key: str, compute: Callable[[], Awaitable[Json]]) -> Json:
+        async with self._claim([(key,)]):
+            return json.loads(self.journal.memo(key) or self.journal.add_memo(key, await compute()))
+
+    @asynccontextmanager
+    async def _claim(self, keys: Sequence[Key]) -> AsyncIterator[None]:
+        """Wait until nobody else is working on these keys, and keep others off them meanwhile."""
+        while other := next((self._busy[key] for key in keys if key in self._busy), None):
+            await other.wait()
+        done = asyncio.Event()
+        self._busy.update(dict.fromkeys(keys, done))
+        try:
+            yield
+        finally:
+            for key in keys:
+                del self._busy[key]
+            done.set()
+
+    async def land(self, seconds: float) -> None:
+        """Give the calls in flight this long to arrive and be journalled, then drop them."""
+        try:
+            if self._calls:
+                await asyncio.wait(self._calls, timeout=seconds)
+        finally:
+            await cancel(self._calls)
+
+
+def _key(scorer: str, meeting: Meeting) -> Key:
+    return (scorer, meeting.candidate.id, meeting.opponent, meeting.repeat)
+
+
+def _known(usage: Usage, ceiling: Usage) -> Usage:
+    """Unknown is not zero: the budget counts it as the most that it could have been."""
+    tokens = ceiling.tokens if usage.tokens is None else usage.tokens
+    return Usage(calls=usage.calls, tokens=tokens, dollars=ceiling.dollars if usage.dollars is None else usage.dollars)
+
+
+def _larger(one: Usage, other: Usage) -> Usage:
+    return Usage(
+        calls=max(one.calls, other.calls),
+        tokens=max(one.tokens or 0, other.tokens or 0),
+        dollars=max(one.dollars or 0.0, other.dollars or 0.0),
+    )

@@ -1,0 +1,232 @@
+"""The one loop that runs every job: plan, propose, assess, commit."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from math import inf
+
+from coevolve.core.candidate import Attempt
+from coevolve.core.errors import InputError
+from coevolve.core.generation import Step
+from coevolve.core.identity import Json, stream
+from coevolve.core.job import Job
+from coevolve.core.settings import Settings
+from coevolve.core.track import Planning, Proposal
+from coevolve.core.usage import Budget
+from coevolve.engine.events import Committed, Listener, Notice, Started, Stopped
+from coevolve.engine.forecast import forecast
+from coevolve.engine.health import ENOUGH, Health
+from coevolve.engine.ledger import Ledger
+from coevolve.engine.place import Past, Place
+from coevolve.engine.purse import Purse, cancel
+from coevolve.engine.resuming import changed, refuse_changes
+from coevolve.engine.steps import attempt, mark_duplicates, summarise
+from coevolve.engine.stopping import Momentum, StopReason, stop_reason
+from coevolve.store.journal import Journal
+
+# How long calls in flight may take to land when the run stops early. Someone who pressed Ctrl-C is waiting.
+GRACE_SECONDS, INTERRUPT_GRACE_SECONDS = 10, 2
+
+
+@dataclass(frozen=True)
+class Planned:
+    """A generation that is being proposed from the commit `base`, with `share` of the budget."""
+
+    generation: int
+    base: int
+    share: Mapping[str, int]
+    purse: Purse
+    attempts: "asyncio.Task[dict[str, list[Attempt]]]"
+
+
+class Loop:
+    def __init__(self, job: Job, journal: Journal, settings: Settings, budget: Budget, listen: Listener) -> None:
+        self.job, self.journal, self.settings, self.budget, self.listen = job, journal, settings, budget, listen
+        self.states = journal.states()
+        self.generation = max(self.states, default=-1)
+        self.discovered = journal.discoveries()
+        self.ledger = Ledger(journal, settings, budget, listen, self.generation)
+        self.purse = Purse.of(budget, journal.charged(up_to=self.generation))
+        self.planned: deque[Planned] = deque()
+        self.momentum = Momentum()
+        self.health = {track.info.name: Health() for track in job.tracks}
+        self.fingerprint = job.fingerprint()
+        self.began = time.monotonic()
+
+    async def run(self) -> None:
+        """Search, conclude, and leave it all in the journal. If this raises, the journal can be resumed."""
+        held_back = self.job.estimate().verdict
+        self.purse.charge(held_back)
+        grace = GRACE_SECONDS
+        try:
+            await self._begin()
+            while True:
+                while not (reason := self._stop_reason()) and len(self.planned) <= self.settings.lag:
+                    self._plan(self.generation, self._share())
+                if reason and not self.planned:
+                    break
+                await self._commit(await self._next_attempts())
+            self.purse.charge(held_back, times=-1)
+            await self._conclude(reason)
+        except asyncio.CancelledError:
+            grace = INTERRUPT_GRACE_SECONDS
+            raise
+        finally:
+            await cancel(each.attempts for each in self.planned)
+            await self.ledger.land(grace)
+
+    async def _begin(self) -> None:
+        job, resuming = self.job, bool(self.states)
+        fixed = {**self.fingerprint.fixed, "search.seed": self.settings.seed, "set of tracks": sorted(self.health)}
+        if resuming:
+            refuse_changes(str(self.journal.path.parent), self.journal.meta("fixed"), fixed)
+        outlook = None if resuming else forecast(job.estimate(), self.settings, self.budget)
+        infos = [track.info for track in job.tracks]
+        self.journal.set_meta(
+            fixed=fixed,
+            lead=job.lead,
+            tracks=[asdict(info) for info in infos],
+            settings=asdict(self.settings),
+            budget=asdict(self.budget),
+            stop_reason=None,
+            conclusion=None,
+        )
+        self.listen(
+            Started(infos, job.lead, self.settings.max_generations, self.budget, max(self.states, default=None))
+        )
+        if outlook and outlook.cap:
+            self.listen(Notice(outlook.describe(), warning=outlook.generations < 2))
+        if resuming:
+            await self._resume()
+        else:
+            seeds = {track.info.name: [Attempt.made(seed) for seed in track.seeds()] for track in job.tracks}
+            await self._commit(seeds)
+        self.ledger.deadline = inf if self.budget.minutes is None else self.began + 60 * self.budget.minutes
+
+    async def _resume(self) -> None:
+        last, same_budget = self.states[self.generation], self.states[self.generation]["budget"] == asdict(self.budget)
+        self.began -= last["seconds"]
+        self.health = {name: Health(**each) for name, each in last["health"].items()}
+        if rescored := changed(last["scoring"], self.fingerprint.scoring):
+            self.listen(Notice(f"The {' and '.join(rescored)} changed, so the survivors are scored again."))
+            self._restore(self.generation)
+            await self._commit(None)
+            return
+        self.momentum = Momentum(**last["momentum"])
+        self.ledger.short = last["short"] and same_budget
+        for base, share in last["planned"][: max(0, self.settings.max_generations - self.generation)]:
+            self._restore(base)
+            self._plan(base, share if same_budget else self._share())
+        self._restore(self.generation)
+
+    def _restore(self, generation: int) -> None:
+        for track in self.job.tracks:
+            track.restore(self.states[generation]["tracks"][track.info.name], self._past(generation))
+
+    def _past(self, generation: int) -> Past:
+        return Past(self.journal, self.discovered, generation)
+
+    def _stop_reason(self) -> StopReason | None:
+        spent = self.ledger.short or self.purse.left.get("trials", 1) <= 0 or time.monotonic() > self.ledger.deadline
+        return stop_reason(self.job, self.settings, self.momentum, self.generation + len(self.planned), spent=spent)
+
+    def _share(self) -> dict[str, int]:
+        """Generations planned ahead leave as much again for assessments, and take trials only in their turn."""
+        return self.purse.share(2 * self.settings.lag + 1) | {"trials": 0}
+
+    def _plan(self, base: int, share: Mapping[str, int]) -> None:
+        generation, past = self.generation + len(self.planned) + 1, self._past(base)
+        plans = {
+            track.info.name: track.plan(
+                Planning(generation, partial(stream, self.settings.seed, track.info.name, generation), past)
+            )
+            for track in self.job.tracks
+        }
+        purse = self.purse.lend(share)
+        attempts = asyncio.create_task(self._propose(plans, generation, past, purse))
+        self.planned.append(Planned(generation, base, share, purse, attempts))
+
+    async def _propose(
+        self, plans: Mapping[str, Sequence[Proposal]], generation: int, past: Past, purse: Purse
+    ) -> dict[str, list[Attempt]]:
+        async def fill(name: str, slot: int, share: Purse) -> Attempt:
+            place = Place(self.ledger, share, past, generation, f"{name}/{generation}/{slot}")
+            return await attempt(plans[name][slot], place)
+
+        slow = [(name, slot) for name, plan in plans.items() for slot, each in enumerate(plan) if callable(each)]
+        made = iter(await purse.gather([partial(fill, *key) for key in slow]))
+        return {name: [next(made) if callable(each) else each for each in plan] for name, plan in plans.items()}
+
+    async def _next_attempts(self) -> dict[str, list[Attempt]]:
+        head = self.planned[0]
+        head.purse.release()
+        attempts = await head.attempts
+        self.planned.popleft()
+        return attempts
+
+    async def _commit(self, proposed: Mapping[str, Sequence[Attempt]] | None) -> None:
+        """Assess the next generation and commit it. With nothing proposed, score the last one again in its place."""
+        past = self._past(self.generation)
+        generation = self.generation + (proposed is not None)
+        steps = []
+        for track in self.job.tracks:
+            name = track.info.name
+            place = Place(self.ledger, self.purse, past, generation, f"{name}/{generation}/assess")
+            attempts = mark_duplicates(proposed[name], past) if proposed else []
+            assessment = await (track.assess(attempts, place) if proposed else track.rescore(place))
+            seconds = time.monotonic() - self.began
+            steps.append(summarise(track.info, generation, attempts, assessment, self.ledger.usage, seconds))
+        searched = bool(proposed) and generation > 0
+        if self.ledger.short and not searched and not steps[list(self.health).index(self.job.lead)].stats.population:
+            raise InputError("The budget ran out before the seeds were scored. Raise it and run again.", key=["budget"])
+        self._observe(generation, steps, searched=searched)
+        oldest = self.planned[0].base if self.planned else generation
+        self.journal.commit(generation, steps, self._state(), keep_from=oldest)
+        self.generation = generation
+        self.listen(Committed(generation, steps))
+        self._check_health(ended=False)
+
+    def _observe(self, generation: int, steps: Sequence[Step], *, searched: bool) -> None:
+        for step in steps:
+            self.health[step.stats.track].observe(step)
+            for each in (*step.attempts, *step.assessment.scored, *step.assessment.population):
+                if each.candidate:
+                    self.discovered.setdefault(each.candidate.id, generation)
+        if searched:
+            self.momentum.observe(max(step.assessment.gain for step in steps), self.settings.convergence_threshold)
+        tracks = zip(self.job.tracks, steps, strict=True)
+        self.momentum.exhausted = all(track.info.idle or step.assessment.exhausted for track, step in tracks)
+
+    def _state(self) -> Json:
+        return {
+            "tracks": {track.info.name: track.save() for track in self.job.tracks},
+            "planned": [(each.base, each.share) for each in self.planned],
+            "momentum": vars(self.momentum),
+            "health": {name: vars(each) for name, each in self.health.items()},
+            "scoring": dict(self.fingerprint.scoring),
+            "budget": vars(self.budget),
+            "short": self.ledger.short,
+            "seconds": time.monotonic() - self.began,
+        }
+
+    def _check_health(self, *, ended: bool) -> None:
+        """A track that only fails is reported at once. At the end, the record keeps just what still holds."""
+        for name, health in self.health.items():
+            found = dict(health.findings(name))
+            for kind in ("no_valid_offspring", "flat_scores", "did_not_move"):
+                code = f"{kind}:{name}"
+                urgent = kind == "no_valid_offspring" and health.attempts >= ENOUGH
+                if code in found and (ended or urgent):
+                    self.ledger.warn(code, self.generation, found[code])
+                elif ended:
+                    self.journal.retract(code)
+
+    async def _conclude(self, reason: StopReason) -> None:
+        self.listen(Stopped(reason))
+        self._check_health(ended=True)
+        self.ledger.deadline = inf
+        place = Place(self.ledger, self.purse, self._past(self.generation), self.generation, "verdict")
+        self.journal.set_meta(conclusion=asdict(await self.job.conclude(place)), stop_reason=reason)

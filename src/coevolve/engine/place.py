@@ -1,0 +1,97 @@
+"""The engine's side of `core.context`: the committed past, and one place in the run."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from math import inf
+from random import Random
+from typing import TypeVar
+
+from coevolve.core.candidate import Candidate
+from coevolve.core.chat import Model, Reply, Request
+from coevolve.core.context import Context, Play
+from coevolve.core.identity import Json, content_id, stream
+from coevolve.core.trial import Meeting, Trial
+from coevolve.engine.ledger import Ledger
+from coevolve.engine.purse import Purse
+from coevolve.store.journal import Journal
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Past:
+    """The run up to the commit of one generation, however many commits have followed."""
+
+    journal: Journal
+    discovered: Mapping[str, int]
+    generation: int
+
+    def tried(self, candidate_id: str) -> bool:
+        return self.discovered.get(candidate_id, inf) <= self.generation
+
+    def candidate(self, candidate_id: str) -> Candidate:
+        return self.journal.candidate(candidate_id)
+
+    def recorded(self, scorer: str, meetings: Sequence[Meeting]) -> dict[Meeting, Trial]:
+        return self.journal.recorded(scorer, meetings)
+
+
+class Place:
+    """A path such as "program/3/1". Its calls and its gathers are numbered below it, in the order they are made."""
+
+    def __init__(self, ledger: Ledger, purse: Purse, history: Past, generation: int, path: str) -> None:
+        self.generation = generation
+        self.history = history
+        self._ledger = ledger
+        self._purse = purse
+        self._path = path
+        self._steps = 0
+
+    @property
+    def trials_left(self) -> float:
+        return max(0, self._purse.source.left.get("trials", inf))
+
+    def stream(self, *path: str | int) -> Random:
+        return stream(self._ledger.seed, self._path, *path)
+
+    def _next_path(self) -> str:
+        self._steps += 1
+        return f"{self._path}/{self._steps - 1}"
+
+    def _below(self, path: str, purse: Purse) -> "Place":
+        return Place(self._ledger, purse, self.history, self.generation, path)
+
+    async def gather(self, parts: Sequence[Callable[[Context], Awaitable[T]]]) -> list[T]:
+        path = self._next_path()
+
+        def start(index: int, purse: Purse) -> Awaitable[T]:
+            return parts[index](self._below(f"{path}.{index}", purse))
+
+        return await self._purse.gather([partial(start, index) for index in range(len(parts))])
+
+    async def ask(self, model: Model, request: Request, *, shared_as: str | None = None) -> Reply:
+        request = replace(request, place=self._next_path())
+        owner = request.place if shared_as is None else [shared_as]
+        key = content_id(owner, model.name, request.system, request.turns, request.max_tokens, request.temperature)
+        return await self._ledger.ask(key, self.generation, model, request, self._purse)
+
+    async def meet(self, scorer: str, batches: Sequence[Sequence[Meeting]], play: Play) -> dict[Meeting, Trial]:
+        self._next_path()
+        trials, remaining = await self._ledger.affordable(scorer, batches, self._purse)
+
+        def start(batch: Sequence[Meeting], purse: Purse) -> Awaitable[dict[Meeting, Trial]]:
+            # A resume skips the batches on record, so a batch's place is named by its content, not by its position.
+            first = batch[0]
+            place = self._below(f"trial/{content_id(scorer, first.candidate.id, first.opponent, first.repeat)}", purse)
+            return self._ledger.play(scorer, self.generation, batch, lambda rest: play(rest, place), purse)
+
+        for played in await self._purse.gather([partial(start, batch) for batch in remaining]):
+            trials |= played
+        return {meeting: trials[meeting] for batch in batches for meeting in batch if meeting in trials}
+
+    async def remember(self, key: Sequence[Json], compute: Callable[[], Awaitable[Json]]) -> Json:
+        return await self._ledger.remember(content_id(*key), compute)
+
+    def warn(self, code: str, message: str) -> None:
+        self._ledger.warn(code, self.generation, message)

@@ -1,0 +1,162 @@
+"""Writing a run: paid work as it arrives, and each generation in one transaction."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from coevolve.core.chat import Reply, Request
+from coevolve.core.generation import Step
+from coevolve.core.identity import Json
+from coevolve.core.trial import Meeting, Trial
+from coevolve.core.usage import Usage
+from coevolve.store import database, rows
+from coevolve.store.reader import Reader, reply_of
+
+
+class Journal(Reader):
+    """The one writer of a run folder, which it holds until it is closed."""
+
+    def __init__(self, folder: Path) -> None:
+        self._lock = database.lock(folder)
+        path = folder / database.FILE_NAME
+        try:
+            super().__init__(database.open_to_write(path), path)
+        except BaseException:
+            self._lock.close()
+            raise
+
+    def close(self) -> None:
+        super().close()
+        self._lock.close()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        with database.explained(self.path), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            yield
+
+    def set_meta(self, **values: Json) -> None:
+        with self._transaction():
+            pairs = [(key, rows.dump(value)) for key, value in values.items()]
+            self._db.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", pairs)
+
+    def warn(self, code: str, generation: int, message: str) -> None:
+        self.query("INSERT OR REPLACE INTO warnings VALUES (?, ?, ?)", code, generation, rows.storable(message))
+
+    def retract(self, code: str) -> None:
+        self.query("DELETE FROM warnings WHERE code = ?", code)
+
+    def reply(self, key: str) -> Reply | None:
+        found = self.query("SELECT text, finish, calls, tokens, dollars, seconds FROM replies WHERE key = ?", key)
+        return reply_of(found[0]) if found else None
+
+    def add_reply(self, key: str, generation: int, model: str, request: Request, reply: Reply, charged: Usage) -> Reply:
+        """Gives the reply as a resume would read it. `charged` is what the budget counted, where usage was unknown."""
+        asked = {name: getattr(request, name) for name in ("system", "turns", "max_tokens", "temperature")}
+        usage, text = reply.usage, rows.storable(reply.text)
+        self.query(
+            "INSERT INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            *(key, request.place, generation, model, reply.finish, usage.calls, usage.tokens, usage.dollars),
+            *(charged.tokens or 0, charged.dollars or 0.0, reply.seconds, text, rows.dump(asked)),
+        )
+        return Reply(text, reply.finish, usage, reply.seconds)
+
+    def recorded(self, scorer: str, meetings: Iterable[Meeting]) -> dict[Meeting, Trial]:
+        sql = f"SELECT {rows.TRIAL} FROM trials WHERE candidate_id = ? AND scorer = ? AND opponent = ? AND repeat = ?"
+        with database.explained(self.path):
+            return {
+                meeting: rows.trial_of(row)
+                for meeting in meetings
+                for row in self._db.execute(sql, (meeting.candidate.id, scorer, meeting.opponent, meeting.repeat))
+            }
+
+    def add_trials(self, scorer: str, generation: int, trials: Mapping[Meeting, Trial]) -> dict[Meeting, Trial]:
+        """Gives the trials as a resume would read them."""
+        stored = {meeting: rows.trial_row(trial) for meeting, trial in trials.items()}
+        with self._transaction():
+            self._db.executemany(
+                "INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                [(m.candidate.id, scorer, m.opponent, m.repeat, generation, *row) for m, row in stored.items()],
+            )
+        return {meeting: rows.trial_of(row) for meeting, row in stored.items()}
+
+    def memo(self, key: str) -> str | None:
+        """The JSON text remembered under this key."""
+        found = self.query("SELECT value_json FROM memos WHERE key = ?", key)
+        return found[0][0] if found else None
+
+    def add_memo(self, key: str, value: Json) -> str:
+        text = rows.dump(value)
+        self.query("INSERT INTO memos VALUES (?, ?)", key, text)
+        return text
+
+    def commit(self, generation: int, steps: Sequence[Step], state: Json, *, keep_from: int) -> None:
+        """Record a whole generation or none of it. States older than `keep_from` are dropped."""
+        with self._transaction():
+            for step in steps:
+                self._add_step(generation, step)
+            self._db.execute("INSERT OR REPLACE INTO commits VALUES (?, ?)", (generation, rows.dump(state)))
+            self._db.execute("DELETE FROM commits WHERE generation < ?", (keep_from,))
+
+    def _add_step(self, generation: int, step: Step) -> None:
+        track, now = step.stats.track, time.time()
+        standings = [*step.assessment.scored, *step.assessment.population]
+        made = [(a.candidate, f"{track}/{generation}/{slot}") for slot, a in enumerate(step.attempts) if a.candidate]
+        known = {candidate.id for candidate, _ in made}
+        found = [s.candidate for s in standings if s.candidate.id not in known and not self._holds(s.candidate.id)]
+        self._db.executemany(
+            "INSERT OR IGNORE INTO candidates VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [(*rows.candidate_row(candidate), place, now) for candidate, place in [*made, *((c, None) for c in found)]],
+        )
+        self._db.executemany(
+            "INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [
+                (
+                    *(generation, track, slot, a.status, a.candidate and a.candidate.id, a.origin.operator),
+                    *(rows.dump(a.origin.parents), a.origin.prompt, a.origin.model, a.cause, rows.storable(a.detail)),
+                )
+                for slot, a in enumerate(step.attempts)
+            ],
+        )
+        self._db.executemany(
+            "INSERT OR REPLACE INTO standings VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            [(standing.candidate.id, generation, *rows.standing_row(standing)) for standing in standings],
+        )
+        self._db.execute(
+            "INSERT OR REPLACE INTO generations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            rows.stats_row(step.stats),
+        )
+
+    def _holds(self, candidate_id: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM candidates WHERE id = ?", (candidate_id,)).fetchone())
+
+    def states(self) -> dict[int, Json]:
+        """The saved states by generation, oldest first."""
+        return {number: json.loads(text) for number, text in self.query("SELECT * FROM commits ORDER BY generation")}
+
+    def discoveries(self) -> dict[str, int]:
+        """The generation in which each candidate was first committed."""
+        return dict(self.query("SELECT id, generation FROM candidates"))
+
+    def charged(self, *, up_to: float) -> Usage:
+        """What the budget counted for the work of generations up to this one."""
+        sums = "SELECT total(calls), {}, total({}tokens), total({}dollars) FROM {} WHERE generation <= ?"
+        parts = self.query(sums.format(0, "charged_", "charged_", "replies"), up_to)
+        parts += self.query(sums.format("count(*)", "", "", "trials"), up_to)
+        calls, trials, tokens, dollars = map(sum, zip(*parts, strict=True))
+        return Usage(calls=int(calls), trials=int(trials), tokens=int(tokens), dollars=dollars)
+
+    def work_after(self, generation: int) -> set[tuple[str | int, ...]]:
+        """The keys of the replies and trials that later generations journalled."""
+        replies = self.query("SELECT key FROM replies WHERE generation > ?", generation)
+        trials = self.query(
+            "SELECT scorer, candidate_id, opponent, repeat FROM trials WHERE generation > ?", generation
+        )
+        return {*replies, *trials}
+
+    def dearest_trial(self) -> Usage:
+        """The most that any one trial has paid for by itself."""
+        [(calls, tokens, dollars)] = self.query("SELECT max(calls), max(tokens), max(dollars) FROM trials")
+        return Usage(calls=calls or 0, tokens=tokens or 0, dollars=dollars or 0.0)

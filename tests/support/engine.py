@@ -1,0 +1,37 @@
+"""Run a job, or lend a real context, on a journal in a test's folder."""
+
+import asyncio
+from contextlib import contextmanager
+
+from coevolve.core.settings import Settings
+from coevolve.core.usage import Budget, Usage
+from coevolve.engine.ledger import Ledger
+from coevolve.engine.loop import Loop
+from coevolve.engine.place import Past, Place
+from coevolve.engine.purse import Purse
+from coevolve.store.journal import Journal
+from coevolve.store.reader import Reader
+
+
+def ignore(event):
+    pass
+
+
+async def evolve_job(job, folder, settings=None, budget=None, listen=ignore):
+    """Run or resume the job in `folder`, and give a Reader of the result."""
+    with Journal(folder) as journal:
+        await Loop(job, journal, settings or Settings(), budget or Budget(), listen).run()
+    return Reader.open(folder)
+
+
+def run_job(job, folder, settings=None, budget=None, listen=ignore):
+    return asyncio.run(evolve_job(job, folder, settings, budget, listen))
+
+
+@contextmanager
+def lent_context(folder, *, settings=None, budget=None, path="test/1/0", listen=ignore):
+    """A context at generation 1. Lending it again on the same folder is a resume."""
+    budget = budget or Budget()
+    with Journal(folder) as journal:
+        ledger = Ledger(journal, settings or Settings(), budget, listen, 0)
+        yield Place(ledger, Purse.of(budget, Usage()), Past(journal, journal.discoveries(), 0), 1, path)
