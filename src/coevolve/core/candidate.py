@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from coevolve.core.identity import Json, content_id
+from coevolve.core.usage import Usage
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +59,8 @@ class Attempt:
     """What one slot of a generation came to.
 
     An operator reports `made` or `failed`; the engine turns a candidate that was already tried into a duplicate.
-    `cause` is a short fixed word to count failures by, such as "cut_off"; `detail` is for a reader.
+    `cause` is a short fixed word to count failures by, such as "cut_off"; `detail` is for a reader. Where a model
+    wrote, `usage` covers its calls, and `unusable` holds the cause of each reply that went unused.
     """
 
     status: Literal["new", "duplicate", "failed"]
@@ -66,6 +68,8 @@ class Attempt:
     candidate: Candidate | None = None
     cause: str = ""
     detail: str = ""
+    usage: Usage = field(default_factory=Usage)
+    unusable: tuple[str, ...] = ()
 
     @classmethod
     def made(cls, candidate: Candidate) -> "Attempt":

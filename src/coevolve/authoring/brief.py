@@ -1,0 +1,85 @@
+"""What a model is asked to write, and what comes of it."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeAlias
+
+from coevolve.core.candidate import Attempt, Candidate, Origin
+from coevolve.core.context import Context
+from coevolve.core.normalise import normalise_code, normalise_prose
+from coevolve.core.usage import Usage
+
+PROSE = "text"
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Texts by file name. A lone text needs no name. `language` is a fence's word, such as "python" or "text"."""
+
+    files: Mapping[str, str]
+    language: str
+
+    @classmethod
+    def of(cls, text: str, language: str) -> "Draft":
+        return cls({"": text}, language)
+
+    @property
+    def text(self) -> str:
+        """The first file's."""
+        return next(iter(self.files.values()))
+
+    @cached_property
+    def normalised(self) -> str:
+        """Equal for drafts that count as one candidate."""
+        normalise = normalise_prose if self.language == PROSE else normalise_code
+        return "\n\f\n".join(normalise(text) for text in self.files.values())
+
+
+Check: TypeAlias = Callable[[Draft, Context], Awaitable[None]]
+"""Raises Unusable for a draft that must go back to the model."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Brief:
+    """`template` names the file that words the request; it is given `values`, `parent` and `language`.
+
+    `parent` is what the model changes, and is an empty text where it starts from nothing. `check` sees only drafts that
+    differ from the parent, keep its markers and, in Python, compile. Where a reply holds several fenced texts, the last
+    that contains `hallmark`, such as "def merge(", is the answer.
+
+    `purpose` is all that the writer of a subtask learns of the whole, and `check_part` is the check of what it writes.
+    """
+
+    template: str
+    values: Mapping[str, Any] = field(default_factory=dict)
+    parent: Draft
+    check: Check | None = None
+    system: str = ""
+    hallmark: str = ""
+    purpose: str = ""
+    check_part: Check | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Written:
+    """`draft` is None where no reply was usable; `detail` then says why the last was not.
+
+    `unusable` holds the cause of each reply that was not, those of subtasks included. `usage` covers every call.
+    """
+
+    model: str
+    draft: Draft | None
+    cause: str = ""
+    detail: str = ""
+    unusable: tuple[str, ...] = ()
+    usage: Usage = field(default_factory=Usage)
+
+    def attempt(self, origin: Origin, make: Callable[[Draft, Origin], Candidate]) -> Attempt:
+        """The slot's attempt, with the model, its cost and its unusable replies on record."""
+        origin = replace(origin, model=self.model)
+        if self.draft is None:
+            attempt = Attempt.failed(origin, self.cause, self.detail)
+        else:
+            attempt = Attempt.made(make(self.draft, origin))
+        return replace(attempt, usage=self.usage, unusable=self.unusable)
