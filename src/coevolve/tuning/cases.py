@@ -1,0 +1,83 @@
+"""Cases: test inputs with any fields, of which a few have a meaning here."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+from coevolve.core.errors import InputError
+from coevolve.core.identity import Json, content_id
+from coevolve.core.parameter import shown
+
+EXPECTATION = frozenset(
+    {"expectation", "expected_topics", "expected_entities", "gold_answer", "required_facts", "forbidden_content"}
+)
+MARKS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": None, "none": None}
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """`id` follows the content, and `name` is what the user calls the case. `held` is its `is_holdout` mark, if any.
+
+    Cases of one `group` are never parted by a split. A case that names none shares a group only with its copies.
+    """
+
+    id: str
+    name: str
+    fields: Mapping[str, Json]
+    group: str
+    category: str = ""
+    held: bool | None = None
+
+    @property
+    def question(self) -> dict[str, Json]:
+        """The fields without what is expected of the answer."""
+        return {name: value for name, value in self.fields.items() if name not in EXPECTATION}
+
+
+def make_cases(records: Iterable[Mapping[str, Json]], *, key: str = "cases") -> list[Case]:
+    """Raises InputError, under the task's `key`, for no cases, an id used twice, or a field that is not plain data."""
+    cases: list[Case] = []
+    places: dict[str, int] = {}
+    copies: Counter[str] = Counter()
+    for number, record in enumerate(records, 1):
+        fields = _plain(record, number, key)
+        name = _word(fields.get("case_id")) or _word(fields.get("id"))
+        if name and places.setdefault(name, number) != number:
+            raise InputError(
+                f"{key}: cases {places[name]} and {number} both have the id {shown(name)}. Give each its own.",
+                key=(key,),
+            )
+        content = content_id({field: value for field, value in fields.items() if field != "is_holdout"})
+        identity = content_id(content, copies[content]) if copies[content] else content
+        copies[content] += 1
+        name = name or f"#{number}"
+        group = _word(fields.get("group")) or content
+        cases.append(Case(identity, name, fields, group, _word(fields.get("category")), _mark(fields, name, key)))
+    if not cases:
+        raise InputError(f"{key} holds no case. Give at least one; a verdict needs about 30.", key=(key,))
+    return cases
+
+
+def _plain(record: Mapping[str, Json], number: int, key: str) -> dict[str, Json]:
+    try:
+        json.dumps(fields := dict(record), sort_keys=True)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"{key}: case {number} is not a mapping of plain data ({error}). Keep to text, numbers, lists and "
+            "mappings, and let the pipeline look up anything else by name.",
+            key=(key,),
+        ) from None
+    return fields
+
+
+def _word(value: Json) -> str:
+    return "" if value is None else str(value)
+
+
+def _mark(fields: Mapping[str, Json], name: str, key: str) -> bool | None:
+    mark = fields.get("is_holdout")
+    word = str(mark).strip().lower().removesuffix(".0")
+    if word not in MARKS:
+        raise InputError(f"{key}: case {name} has is_holdout {shown(mark)}. Write true or false.", key=(key,))
+    return MARKS[word]
