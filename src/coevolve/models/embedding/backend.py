@@ -26,7 +26,6 @@ class Report:
 
     length: int | None = None
     where: str = ""
-    dimension: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

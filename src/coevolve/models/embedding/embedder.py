@@ -25,9 +25,11 @@ class Embedder:
     `spent` is what this object has paid to a server; vectors from the cache cost nothing.
     """
 
-    def __init__(self, reader: Reader, cache: VectorCache, wanted: Value | None, dimension: Value) -> None:
+    def __init__(
+        self, reader: Reader, cache: VectorCache, wanted: Value | None, dimension: Value, *, paid: Sequence[Usage] = ()
+    ) -> None:
         self._reader, self._cache, self._wanted, self._dimension = reader, cache, wanted, dimension
-        self._payments: list[Usage] = []
+        self._payments = list(paid)
 
     @property
     def settings(self) -> Resolved:

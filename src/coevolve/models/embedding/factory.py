@@ -1,5 +1,6 @@
 """The one place where embedders are built, so that the resolved settings govern them all."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,18 +9,29 @@ from coevolve.models.embedding import settings
 from coevolve.models.embedding.backend import Backend
 from coevolve.models.embedding.cache import VectorCache, user_cache_folder
 from coevolve.models.embedding.embedder import Embedder
+from coevolve.models.embedding.identity import ModelIdentity
 from coevolve.models.embedding.local import LocalModel
 from coevolve.models.embedding.reader import Reader, Warnings
-from coevolve.models.embedding.settings import Value
+from coevolve.models.embedding.settings import Resolved, Value, Warn
 from coevolve.models.embedding.spec import EmbeddingSpec
 from coevolve.models.embedding.state import State
+from coevolve.models.spec import ModelSpec
 
 
 class ChatAddress(NamedTuple):
     """Where the chat model is served, and the variable that holds the key for that place."""
 
-    base_url: str
+    base_url: str | None
     api_key_env: str | None = None
+
+
+def chat_address(chat: object) -> ChatAddress | None:
+    """What the embedding role may borrow from the `default` chat role: the place of its first model, if that speaks
+    OpenAI's protocol."""
+    first = chat[0] if isinstance(chat, list) and chat else chat
+    if isinstance(first, ModelSpec) and first.provider == "openai":
+        return ChatAddress(first.base_url, first.api_key_env)
+    return None
 
 
 def open_embedder(
@@ -46,21 +58,34 @@ def open_embedder(
             "vectors are never resized. Remove it, or choose a model of that dimension.",
             key=("models", "embedding", "dimension") if dimension.source == "setting" else (),
         )
-    kept_in = None if spec.cache is False else user_cache_folder() if spec.cache is True else spec.cache.expanduser()
     return Embedder(
         reader,
-        VectorCache(kept_in and (kept_in if spec.cache is True else folder / kept_in), model, warnings.say),
+        VectorCache(_cache_folder(spec, folder), model, warnings.say),
         settings.evolved_length(state, model, reader.ceiling.value, warnings.say),
         dimension or Value(model.dimension, "measured", "the length of the model's vectors"),
+        paid=reader.opening,
     )
+
+
+def unasked_settings(spec: EmbeddingSpec, state: State | None, warn: Warn) -> Resolved:
+    """The chain for a model that cannot be reached, and so is known only by its name. Nothing is embedded under it."""
+    ceiling = settings.chosen_length(spec) or replace(settings.FALLBACK_LENGTH, reason=settings.UNASKED)
+    evolved = settings.evolved_length(state, ModelIdentity(spec.model), ceiling.value, warn)
+    return Resolved(evolved or ceiling, ceiling, settings.chosen_dimension(spec) or settings.FALLBACK_DIMENSION)
+
+
+def _cache_folder(spec: EmbeddingSpec, folder: Path) -> Path | None:
+    if isinstance(spec.cache, Path):
+        return folder / spec.cache.expanduser()
+    return user_cache_folder() if spec.cache else None
 
 
 def _backend(spec: EmbeddingSpec, folder: Path, chat: ChatAddress | None, dimension: Value | None) -> Backend:
     if not spec.served:
         return LocalModel(spec, folder)
-    from coevolve.models.embedding.served import ServedModel
+    from coevolve.models.embedding.served import ServedEmbeddings
 
     # An address and its key go together: a key of the role's own is not sent to the chat server, nor the reverse.
     if chat and spec.base_url is None and spec.api_key_env is None:
         spec = spec.model_copy(update=chat._asdict())
-    return ServedModel(spec, dimension and dimension.value)
+    return ServedEmbeddings(spec, dimension)

@@ -1,6 +1,7 @@
 """Which model this is. A server may put another model behind the same name, so a model is known by what it answers."""
 
 import math
+import re
 from dataclasses import dataclass
 
 from coevolve.core.identity import Json
@@ -14,11 +15,12 @@ TOLERANCE = 0.02
 
 @dataclass(frozen=True, slots=True)
 class ModelIdentity:
-    """Compare two with `matches`: rounding differs from one machine to the next."""
+    """Compare two with `matches`: rounding differs from one machine to the next. One with no signature, as a
+    person may write it, is known by its name alone."""
 
     name: str
-    dimension: int
-    signature: tuple[float, ...]
+    dimension: int = 0
+    signature: tuple[float, ...] = ()
 
     @classmethod
     def of(cls, name: str, canary_vector: list[float]) -> "ModelIdentity":
@@ -27,6 +29,9 @@ class ModelIdentity:
         return cls(name, len(canary_vector), tuple(round(float(fold), 5) for fold in folds))
 
     def matches(self, other: "ModelIdentity") -> bool:
+        if not (self.signature and other.signature):
+            sizes = {self.dimension, other.dimension} - {0}
+            return self.name == other.name and len(sizes) < 2
         if (self.name, self.dimension, len(self.signature)) != (other.name, other.dimension, len(other.signature)):
             return False
         return math.dist(self.signature, other.signature) <= TOLERANCE * math.hypot(*self.signature)
@@ -36,5 +41,7 @@ class ModelIdentity:
 
     @classmethod
     def from_json(cls, data: Json) -> "ModelIdentity":
-        """Raises KeyError, TypeError or ValueError for anything that `to_json` did not write."""
-        return cls(str(data["name"]), int(data["dimension"]), tuple(float(x) for x in data["signature"]))
+        """Raises KeyError, TypeError or ValueError for anything but a name, or a mapping that holds one."""
+        fields = {"name": data} if isinstance(data, str) else dict(data)
+        name = re.sub(r"^(onnx|openai):", "", fields["name"])
+        return cls(name, int(fields.get("dimension", 0)), tuple(float(x) for x in fields.get("signature", ())))

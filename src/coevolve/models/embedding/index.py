@@ -47,7 +47,7 @@ class Index:
         (vector,) = self.embedder.embed([query])
         scores = self.vectors @ vector
         order = np.argsort(-scores, kind="stable")[: top_k if vector.any() else 0]
-        return [Hit(*self.pieces[row], float(scores[row])) for row in order]
+        return [Hit(**self.pieces[row]._asdict(), score=float(scores[row])) for row in order]
 
 
 _kept: OrderedDict[tuple[str, tuple[str, ...]], tuple[tuple[Piece, ...], Vectors]] = OrderedDict()

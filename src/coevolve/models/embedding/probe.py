@@ -78,8 +78,8 @@ class Probe:
                 high, beyond = length, outcome
         if low < MIN_TOKENS:
             raise InputError(
-                f"{self._backend.name} {beyond} even a text of {MIN_TOKENS} tokens. Check that it is an embedding model, "
-                "and that the server's context and batch sizes are not tiny.",
+                f"{self._backend.name} {beyond} even a text of {MIN_TOKENS} tokens. Check that it is an embedding "
+                "model, and that the server's context and batch sizes are not tiny.",
                 key=("models", "embedding"),
             )
         return Reach(low, beyond)

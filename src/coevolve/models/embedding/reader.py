@@ -42,14 +42,15 @@ class Reader:
         self._batch_size, self._reach, self._noise = backend.batch_size, Reach(claimed.value), 0.0
         self._refused_pieces = 0
         try:
-            self.identity = ModelIdentity.of(backend.name, backend.encode([CANARY]).vectors[0].tolist())
+            canary = backend.encode([CANARY])
         except TooLong as error:
             raise InputError(
                 f"{backend.name} fails on a text of two words ({error}). Check that it is an embedding model.",
                 key=("models", "embedding", "name"),
             ) from None
+        self.identity, self.opening = ModelIdentity.of(backend.name, canary.vectors[0].tolist()), [canary.usage]
         if not trusted:
-            self._measure(lambda usage: None)
+            self._measure(self.opening.append)
         self.first_ceiling = self.ceiling.value
 
     def _measure(self, pay: Pay) -> None:
@@ -104,8 +105,10 @@ class Reader:
         except TooLong as refusal:
             return self._after_refusal(batch, refusal, pay, on_doubt)
         doubtful = [row for row, piece in enumerate(batch) if self._may_be_cut(piece)]
+        if not doubtful:
+            return vectors
         try:
-            twins = self._encode([batch[row] + TWIN_ENDING for row in doubtful], pay).vectors if doubtful else []
+            twins = self._encode([batch[row] + TWIN_ENDING for row in doubtful], pay).vectors
         except TooLong:  # A model that refuses long text does not cut it.
             return vectors
         for row, twin in zip(doubtful, twins, strict=True):

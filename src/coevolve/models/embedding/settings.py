@@ -32,8 +32,9 @@ class Resolved:
     dimension: Value
 
 
+UNASKED = "the model could not be asked"
 FALLBACK_LENGTH = Value(512, "fallback", "the model reports no length")
-FALLBACK_DIMENSION = Value(768, "fallback", "the model could not be asked")
+FALLBACK_DIMENSION = Value(768, "fallback", UNASKED)
 
 
 def token_steps(ceiling: int) -> tuple[int, ...]:

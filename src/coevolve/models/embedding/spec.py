@@ -3,9 +3,10 @@
 import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from coevolve.models.spec import plain_address, variable_name
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MIN_TOKENS = 8  # Room for a model's special tokens and for one character, which may take a token for each byte.
@@ -17,10 +18,11 @@ class EmbeddingSpec(BaseModel):
     """`name` is "onnx:" and a hub model or a folder, or "openai:" and a model on any OpenAI-compatible server. A name
     with neither prefix is served if there is a `base_url`, and runs in process if not. A string stands for a name.
 
-    `cache` is the folder that keeps vectors: True for the user's cache folder, False for none.
+    `cache` is the folder that keeps vectors: True for the user's cache folder, False for none. `price` is in
+    dollars for a million tokens.
     """
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
 
     name: str = DEFAULT_MODEL
     base_url: str | None = None
@@ -29,6 +31,8 @@ class EmbeddingSpec(BaseModel):
     dimension: Count | None = None
     batch_size: Count | None = None
     timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 120.0
+    retries: Annotated[int, Field(strict=True, ge=0)] = 6
+    price: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
     pooling: Literal["mean", "cls", "last"] | None = None
     threads: Count | None = None
     cache: bool | Path = True
@@ -50,21 +54,12 @@ class EmbeddingSpec(BaseModel):
     @field_validator("base_url")
     @classmethod
     def _is_address(cls, url: str | None) -> str | None:
-        if url is None:
-            return None
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-            raise ValueError("base_url is not an HTTP address. Write it like http://127.0.0.1:8080/v1")
-        if parts.username or parts.password or parts.query:
-            raise ValueError("base_url holds a login or a query. Name the key's variable in api_key_env instead")
-        return url.rstrip("/")
+        return url if url is None else plain_address(url)
 
     @field_validator("api_key_env")
     @classmethod
     def _is_variable(cls, name: str | None) -> str | None:
-        if name is not None and not name.isidentifier():
-            raise ValueError("api_key_env is the name of an environment variable, such as MY_KEY, not the key itself")
-        return name
+        return name if name is None else variable_name(name)
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
@@ -76,7 +71,7 @@ class EmbeddingSpec(BaseModel):
             raise ValueError(f"{self.name} runs in process, so it takes no base_url. Write openai:{self.model}")
         if self.base_url and "name" not in self.model_fields_set:
             raise ValueError("base_url needs a name. Add the name under which the server knows the model")
-        for key in ("pooling", "threads") if self.served else ("api_key_env",):
+        for key in ("pooling", "threads") if self.served else ("api_key_env", "price"):
             if getattr(self, key) is not None:
                 where = "on a server" if self.served else "in process"
                 raise ValueError(f"{key} has no effect on {self.name}, which runs {where}. Remove it")
