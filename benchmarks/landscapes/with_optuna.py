@@ -1,0 +1,71 @@
+"""Optuna on the landscapes. This runs in Optuna's own environment: jobs in as JSON lines, and a result out for each."""
+
+import json
+import sys
+import warnings
+from pathlib import Path
+from random import Random
+
+import optuna
+
+from benchmarks.landscapes import landscape, midpoint
+from benchmarks.landscapes.zdt import VARIABLES, zdt
+
+# The pruner's test is slow, so it is asked after this many cases. That is also the batch in which coevolve races.
+PRUNE_EVERY = 10
+
+
+def suggest(trial, parameters):
+    return {
+        name: trial.suggest_categorical(name, each["choices"])
+        if each["type"] == "choice"
+        else trial.suggest_float(name, each["min"], each["max"])
+        for name, each in parameters.items()
+    }
+
+
+def tune(name, data, seed, marks, cases, multivariate=True, threshold=None):
+    """The held-out score of the study's best trial when each number of evaluations in `marks` had been spent.
+
+    Each trial meets the same `cases` training cases. With a `threshold`, the Wilcoxon pruner is used as its tutorial
+    says: cases in a new order each trial, and a pruned trial tells the sampler its mean so far.
+    """
+    problem, rng = landscape(name, Path(data), seed), Random(seed)
+    study = optuna.create_study(
+        direction="maximize",
+        sampler=optuna.samplers.TPESampler(seed=seed, multivariate=multivariate),
+        pruner=optuna.pruners.WilcoxonPruner(p_threshold=threshold) if threshold else optuna.pruners.NopPruner(),
+    )
+    panel, spent, best = rng.sample(range(problem.cases), min(cases, problem.cases)), 0, (-1e9, midpoint(problem))
+    leaders = dict.fromkeys(marks, best[1])
+    while spent < max(marks):
+        trial = study.ask()
+        values, scores = suggest(trial, problem.parameters), []
+        for case in rng.sample(panel, len(panel)):
+            scores.append(problem.score(values, case))
+            if threshold:
+                trial.report(scores[-1], case)
+                if len(scores) % PRUNE_EVERY == 0 and trial.should_prune():
+                    break
+        spent += len(scores)
+        study.tell(trial, mean := sum(scores) / len(scores))
+        if len(scores) == len(panel) and mean > best[0]:
+            best = (mean, values)
+            leaders |= {mark: values for mark in marks if spent <= mark}
+    return [problem.held_out(values) for values in leaders.values()]
+
+
+def front(number, seed, evaluations, population, crossover):
+    """The objectives of every trial of NSGA-II on a ZDT problem."""
+    operator = getattr(optuna.samplers.nsgaii, crossover)()
+    sampler = optuna.samplers.NSGAIISampler(seed=seed, population_size=population, crossover=operator)
+    study = optuna.create_study(directions=["minimize"] * 2, sampler=sampler)
+    study.optimize(lambda trial: zdt(number, [trial.suggest_float(name, 0, 1) for name in VARIABLES]), evaluations)
+    return [trial.values for trial in study.get_trials(deepcopy=False)]
+
+
+if __name__ == "__main__":
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    warnings.simplefilter("ignore")
+    for line in sys.stdin:
+        print(json.dumps({"tune": tune, "front": front}[sys.argv[1]](**json.loads(line))), flush=True)
