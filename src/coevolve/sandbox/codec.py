@@ -22,7 +22,7 @@ _FRACTION_BITS = 1 << 17  # Reducing a fraction takes quadratic time.
 _SCALARS = frozenset({type(None), bool, int, float, str})
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _DTYPE = re.compile(r"[<>|][biufcSUmM]\d{1,7}(\[\w{1,12}\])?")
-_to_text = json.JSONEncoder(separators=(",", ":"), check_circular=False, allow_nan=False).encode
+to_text = json.JSONEncoder(separators=(",", ":"), check_circular=False, allow_nan=False).encode
 
 
 class CodecError(ValueError):
@@ -40,7 +40,7 @@ def encode(value: Any, *, limit: int = MAX_SIZE) -> Any:
 
 def dumps(value: Any, *, limit: int = MAX_SIZE) -> str:
     """The canonical text of a value: one line of ASCII, at most `limit` long."""
-    text = _to_text(encode(value, limit=limit))
+    text = to_text(encode(value, limit=limit))
     if len(text) > limit:
         raise TooLarge(f"The value takes more than {limit:,} bytes.")
     return text
@@ -181,7 +181,7 @@ def _is(kind: type, module: str, name: str) -> bool:
 
 def _set_order(data: Any) -> tuple[int, Any]:
     kind = type(data)
-    return (0, data) if kind is int or kind is float else (1, data) if kind is str else (2, _to_text(data))
+    return (0, data) if kind is int or kind is float else (1, data) if kind is str else (2, to_text(data))
 
 
 def _decode(data: Any, depth: int) -> Any:

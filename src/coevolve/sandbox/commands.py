@@ -1,0 +1,72 @@
+"""Seeing a command through, with all the processes that it starts."""
+
+import math
+import os
+import sys
+from threading import Event
+
+from coevolve.core.errors import Outage
+from coevolve.core.execution import Command, Completed, Limits
+from coevolve.sandbox import forks, meter, scratch
+from coevolve.sandbox.gate import Gate
+from coevolve.sandbox.host import Host
+from coevolve.sandbox.meter import Breach, Meter
+from coevolve.sandbox.process import Process
+
+
+def run(host: Host, command: Command, cancelled: Event) -> Completed:
+    limits = command.limits
+    with host.cell(tools=command.readable) as cell:
+        scratch.fill(cell.folder, command.files)
+        path = os.pathsep.join([os.path.dirname(sys.executable), "/usr/local/bin", "/usr/bin", "/bin"])
+        places = {"PATH": path, "HOME": cell.folder, "TMPDIR": cell.folder}
+        # No limit on address space: the runtimes of Go, Java and Lean reserve far more than they use.
+        plan = {
+            "argv": list(command.argv),
+            "environment": {**forks.ENVIRONMENT, **places, **command.environment},
+            "trusted": False,
+            "disk": limits.disk_mb << 20,
+            "seconds": math.ceil(2 * limits.seconds) + 5,
+        }
+        with host.start(cell, plan, (), command.stdin) as process:
+            process.send(b"", last=True)
+            while not process.pid and process.exit_code is None:
+                process.wait(meter.TICK, eager=False)
+            given = sum(len(content) + 8192 for content in command.files.values())
+            gauge = Meter(process.pid, limits, cell.folder, given, parent=True, forked=False)
+            breach = _watch(process, gauge, limits, cell.folder, cancelled)
+        files = scratch.collect(cell.folder, command.collect, limits.value_kb << 10)
+        if files is None:
+            breach = breach or Breach("output", f"Its results take more than {limits.value_kb} KB.")
+        code = None if breach else process.exit_code
+        breach = breach or gauge.disk_breach() or _ending(process.exit_code or 0)
+        stdout, stderr = (_text(data, limits, cell.folder) for data in (process.output, process.errors))
+    seconds = max(process.seconds, gauge.seconds)
+    return Completed(breach.status, code, stdout, stderr, breach.message, files or {}, seconds)
+
+
+def _watch(process: Process, gauge: Meter, limits: Limits, folder: str, cancelled: Event) -> Breach | None:
+    gate = None if process.listener is None else Gate(process.listener, gauge.census, folder, limits.processes)
+    while process.exit_code is None:
+        if cancelled.is_set():
+            raise Outage("The command was cancelled.")
+        if process.wait(gauge.tick, eager=False) and gate:
+            gate.answer()
+            if gate.overrun:
+                return meter.too_many(limits.processes)
+        if len(process.output) + len(process.errors) > limits.output_kb << 10:
+            return meter.flooded(limits)
+        if breach := gauge.check(limits.seconds):
+            return breach
+    return None
+
+
+def _ending(code: int) -> Breach:
+    if code < 0:
+        return meter.signalled(-code)
+    return Breach("exit", f"It ended with status {code}.") if code else Breach("ok", "")
+
+
+def _text(data: bytearray, limits: Limits, folder: str) -> str:
+    """The scratch folder's name is random, and must not make two runs differ."""
+    return data[: limits.output_kb << 10].decode(errors="replace").replace(folder, ".")
