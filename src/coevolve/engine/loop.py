@@ -56,13 +56,16 @@ class Loop:
         self.fingerprint = job.fingerprint()
         self.began = time.monotonic()
 
-    async def run(self) -> None:
-        """Search, conclude, and leave it all in the journal. If this raises, the journal can be resumed."""
+    async def run(self, **about: Json) -> None:
+        """Search, conclude, and leave it all in the journal. If this raises, the journal can be resumed.
+
+        `about` is stored with the run, once the job is known to fit the journal.
+        """
         held_back = self.job.estimate().verdict
         self.purse.charge(held_back)
         grace = GRACE_SECONDS
         try:
-            await self._begin()
+            await self._begin(about)
             while True:
                 while not (reason := self._stop_reason()) and len(self.planned) <= self.settings.lag:
                     self._plan(self.generation, self._share())
@@ -78,7 +81,7 @@ class Loop:
             await cancel(each.attempts for each in self.planned)
             await self.ledger.land(grace)
 
-    async def _begin(self) -> None:
+    async def _begin(self, about: Mapping[str, Json]) -> None:
         job, resuming = self.job, bool(self.states)
         fixed = {**self.fingerprint.fixed, "search.seed": self.settings.seed, "set of tracks": sorted(self.health)}
         if resuming:
@@ -93,6 +96,7 @@ class Loop:
             budget=asdict(self.budget),
             stop_reason=None,
             conclusion=None,
+            **about,
         )
         self.listen(
             Started(infos, job.lead, self.settings.max_generations, self.budget, max(self.states, default=None))
@@ -192,9 +196,9 @@ class Loop:
     def _observe(self, generation: int, steps: Sequence[Step], *, searched: bool) -> None:
         for step in steps:
             self.health[step.stats.track].observe(step)
-            for each in (*step.attempts, *step.assessment.scored, *step.assessment.population):
-                if each.candidate:
-                    self.discovered.setdefault(each.candidate.id, generation)
+            met = [each.candidate for each in (*step.assessment.scored, *step.assessment.population)]
+            for candidate in (*met, *(each.candidate for each in step.attempts if each.candidate)):
+                self.discovered.setdefault(candidate.id, generation)
         if searched:
             self.momentum.observe(max(step.assessment.gain for step in steps), self.settings.convergence_threshold)
         tracks = zip(self.job.tracks, steps, strict=True)

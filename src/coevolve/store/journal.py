@@ -105,7 +105,7 @@ class Journal(Reader):
         standings = [*step.assessment.scored, *step.assessment.population]
         made = [(a.candidate, f"{track}/{generation}/{slot}") for slot, a in enumerate(step.attempts) if a.candidate]
         known = {candidate.id for candidate, _ in made}
-        found = [s.candidate for s in standings if s.candidate.id not in known and not self._holds(s.candidate.id)]
+        found = [s.candidate for s in standings if s.candidate.id not in known and not self.holds(s.candidate.id)]
         self._db.executemany(
             "INSERT OR IGNORE INTO candidates VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             [(*rows.candidate_row(candidate), place, now) for candidate, place in [*made, *((c, None) for c in found)]],
@@ -129,8 +129,9 @@ class Journal(Reader):
             rows.stats_row(step.stats),
         )
 
-    def _holds(self, candidate_id: str) -> bool:
-        return bool(self._db.execute("SELECT 1 FROM candidates WHERE id = ?", (candidate_id,)).fetchone())
+    def is_empty(self) -> bool:
+        """True until something has been paid for or committed."""
+        return not any(self.query(f"SELECT 1 FROM {table} LIMIT 1") for table in ("commits", "replies", "trials"))
 
     def states(self) -> dict[int, Json]:
         """The saved states by generation, oldest first."""

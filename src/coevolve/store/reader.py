@@ -84,7 +84,7 @@ class Reader:
     def conclusion(self) -> Conclusion | None:
         """None until the search has ended and its champion has been judged."""
         data = self.meta("conclusion")
-        return data and rows.conclusion_of(data)  # type: ignore[no-any-return]
+        return rows.conclusion_of(data) if data else None
 
     def warnings(self) -> dict[str, str]:
         return dict(self.query("SELECT code, message FROM warnings ORDER BY generation, code"))
@@ -110,6 +110,9 @@ class Reader:
 
     def count(self, track: str) -> int:
         return int(self.query("SELECT count(*) FROM candidates WHERE track = ?", track)[0][0])
+
+    def holds(self, candidate_id: str) -> bool:
+        return bool(self.query("SELECT 1 FROM candidates WHERE id = ?", candidate_id))
 
     def candidate(self, candidate_id: str) -> Candidate:
         """The candidate with this id, or with the one id that begins so."""

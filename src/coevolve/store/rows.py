@@ -16,7 +16,7 @@ from coevolve.core.usage import Usage
 
 Row = Sequence[Any]
 
-CANDIDATE = "c.id, c.track, c.generation, c.operator, c.parents_json, c.prompt_id, c.model, c.island, c.values_json, c.normalised"  # noqa: E501
+CANDIDATE = "c.id, track, c.generation, operator, parents_json, prompt_id, model, island, values_json, normalised"
 STANDING = "s.panel, s.status, s.score, s.objectives_json, s.ties_json, s.descriptors_json"
 TRIAL = "status, metrics_json, feedback, calls, tokens, dollars, seconds, detail_json"
 

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+RUNS := runs/demo
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint
+
+demo: .venv/.base
+	@rm -rf $(RUNS)
+	@printf '\n== A program and its tests evolve against each other ==\n\n'
+	$(BIN)/coevolve run examples/repair --out $(RUNS)/repair
+	@printf '\n== A retrieval pipeline is tuned ==\n\n'
+	$(BIN)/coevolve run examples/retrieval --out $(RUNS)/retrieval
+
+test: .venv/.dev
+	$(BIN)/python -m pytest --numprocesses auto --dist loadgroup $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("coevolve needs Python 3.11 or newer: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[dev]'
+	@touch $@ .venv/.base

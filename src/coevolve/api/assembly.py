@@ -1,0 +1,72 @@
+"""From a task to a job that the engine can run, with all that the job borrows."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from coevolve.api.settings import merged
+from coevolve.api.task import Task, Workshop
+from coevolve.api.task_file import Source
+from coevolve.core.execution import Sandbox
+from coevolve.core.job import Job
+from coevolve.core.settings import Settings
+from coevolve.core.workers import Workers
+from coevolve.models.roles import Roles
+from coevolve.sandbox.pool import LocalSandbox
+from coevolve.store.journal import Journal
+from coevolve.workers.local import LocalWorkers, cores
+
+
+@dataclass(frozen=True)
+class Order:
+    """A task as it was asked for. `settings` are the engine's, and win over the task's own."""
+
+    task: Task
+    source: Source
+    settings: Mapping[str, Any]
+    seeds: Sequence[Mapping[str, Any]] = ()
+
+
+@asynccontextmanager
+async def assembled(order: Order, journal: Journal, out: Path | None) -> AsyncIterator[tuple[Job, Workshop]]:
+    task, folder = order.task, order.source.folder
+
+    def settings_for(seats: int) -> Settings:
+        filling = {"concurrency": max(Settings.concurrency, seats)}
+        return merged(filling, task._search_defaults(), task.search, order.settings)
+
+    settings = settings_for(cores())
+    workers: Workers
+    sandbox: Sandbox
+    async with AsyncExitStack() as cleanup:
+        roles = Roles(task.models, concurrency=settings.concurrency, budget=task.budget)
+        cleanup.push_async_callback(roles.aclose)
+        if task.dask:
+            from coevolve.api.remote_sandbox import RemoteSandbox
+            from coevolve.workers.cluster import Cluster
+
+            workers = cluster = await Cluster.connect(task.dask.address, folder, wait=task.dask.wait)
+            cleanup.push_async_callback(cluster.close)
+            sandbox = await RemoteSandbox.on(cluster)
+            settings = settings_for(4 * cluster.threads)
+        else:
+            workers = processes = LocalWorkers(settings.concurrency)
+            cleanup.callback(processes.close)
+            sandbox = local = LocalSandbox(hidden=[folder, journal.path.parent], concurrency=settings.concurrency)
+            cleanup.callback(local.close)
+        workshop = Workshop(
+            folder=folder,
+            settings=settings,
+            budget=task.budget,
+            roles=roles,
+            workers=workers,
+            sandbox=sandbox,
+            seeds=order.seeds,
+            recorded=journal.meta("recorded") or {},
+            cleanup=cleanup,
+            remote=task.dask is not None,
+            out=out,
+        )
+        yield await task._build(workshop), workshop

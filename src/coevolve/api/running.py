@@ -1,0 +1,76 @@
+"""One run, from its order to its folder."""
+
+import asyncio
+from collections.abc import Coroutine
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from coevolve.api import log
+from coevolve.api.assembly import Order, assembled
+from coevolve.api.run_folder import LOG, REPORT, occupied, write_atomically, write_best
+from coevolve.core.errors import CoevolveError, Outage
+from coevolve.engine.events import Event, Listener
+from coevolve.engine.loop import Loop
+from coevolve.report.page import page
+from coevolve.store.journal import Journal
+
+T = TypeVar("T")
+
+
+async def carry_out(order: Order, out: Path, listen: Listener) -> None:
+    """Run or resume. A run that stops early leaves a report of how far it got."""
+
+    def tell(event: Event) -> None:
+        log.to_file(out / LOG, event)
+        listen(event)
+
+    with order.source.locating(), occupied(out) as journal:
+        earlier = journal.conclusion()
+        try:
+            async with assembled(order, journal, out) as (job, workshop):
+                loop = Loop(job, journal, workshop.settings, workshop.budget, tell)
+                await loop.run(title=order.source.folder.name, recorded=workshop.recorded)
+        except (Outage, asyncio.CancelledError) as error:
+            with suppress(CoevolveError):
+                _leave_unfinished(journal, error)
+            raise
+        if conclusion := journal.conclusion():
+            write_best(out, conclusion.files, previous=earlier.files if earlier else {})
+        write_atomically(out / REPORT, page(journal))
+
+
+def _leave_unfinished(journal: Journal, error: BaseException) -> None:
+    if journal.meta("lead") and journal.conclusion() is None:
+        journal.set_meta(stop_reason="outage" if isinstance(error, Outage) else "interrupted")
+        write_atomically(journal.path.with_name(REPORT), page(journal))
+
+
+def wait_for(work: Coroutine[Any, Any, T]) -> T:
+    """Like `asyncio.run`, but also where a loop is already running, as in a notebook."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        return _in_thread(work)
+    return asyncio.run(work)
+
+
+def _in_thread(work: Coroutine[Any, Any, T]) -> T:
+    started: Future[asyncio.Task[T]] = Future()
+
+    async def main() -> T:
+        task = asyncio.create_task(work)
+        started.set_result(task)
+        return await task
+
+    with ThreadPoolExecutor(1, thread_name_prefix="coevolve") as thread:
+        try:
+            return thread.submit(asyncio.run, main()).result()
+        except KeyboardInterrupt:
+            task = started.result()
+            with suppress(RuntimeError):  # The loop has closed already.
+                task.get_loop().call_soon_threadsafe(task.cancel)
+            raise
