@@ -3,12 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
+from math import inf
 from random import Random
 
 from coevolve.core.candidate import Attempt
 from coevolve.core.chat import Model
 from coevolve.core.conclusion import Table
 from coevolve.core.identity import Json
+from coevolve.core.usage import Usage
+from coevolve.models.roles import typical_usage
 
 # Gains shrink as a search goes on, and the best model may change with them. Evidence halves in about 7 generations.
 DECAY = 0.9
@@ -32,16 +35,18 @@ class Record:
     recent_wins: float = 0.0
     recent_gain: float = 0.0
 
-    def add(self, attempt: Attempt, gain: float) -> None:
+    def charge(self, attempt: Attempt) -> None:
         usage = attempt.usage
         self.attempts += 1
-        self.wins += gain > 0
         self.calls += usage.calls
         self.tokens = None if self.tokens is None or usage.tokens is None else self.tokens + usage.tokens
         self.dollars = None if self.dollars is None or usage.dollars is None else self.dollars + usage.dollars
         self.unusable = dict(Counter(self.unusable) + Counter(attempt.unusable))
         self.recent_attempts += 1
-        self.recent_wins += gain > 0
+
+    def win(self, gain: float) -> None:
+        self.wins += 1
+        self.recent_wins += 1
         self.recent_gain += gain
 
     def fade(self) -> None:
@@ -76,7 +81,18 @@ class Roster:
             record.fade()
         for attempt, gain in results:
             if attempt.origin.model in self.records:
-                self.records[attempt.origin.model].add(attempt, max(gain or 0.0, 0.0))
+                self.records[attempt.origin.model].charge(attempt)
+                self.reward(attempt.origin.model, gain)
+
+    def reward(self, model: str | None, gain: float | None) -> None:
+        """For a gain that is known only some generations after its attempt was observed."""
+        if model in self.records and gain is not None and gain > 0:
+            self.records[model].win(gain)
+
+    def typical(self, *, read: int, written: int) -> Usage:
+        """The likely cost of one call to the dearest model, which errs on the safe side."""
+        usages = [typical_usage(model, read=read, written=written) for model in self.models]
+        return max(usages, key=lambda usage: inf if usage.dollars is None else usage.dollars)
 
     def save(self) -> Json:
         return {name: asdict(record) for name, record in self.records.items()}

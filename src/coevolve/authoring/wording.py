@@ -1,5 +1,6 @@
 """The Jinja templates that word every request, and a task's own versions of them."""
 
+import html
 import re
 import traceback
 from functools import cache
@@ -91,5 +92,5 @@ def _environment(folder: Path | None) -> Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters.update(fenced=fenced, clipped=clipped)
+    environment.filters.update(fenced=fenced, clipped=clipped, xml=lambda text: html.escape(str(text), quote=False))
     return environment

@@ -1,0 +1,1 @@
+"""The model operators of the program and evaluator tracks."""

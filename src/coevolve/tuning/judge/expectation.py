@@ -1,0 +1,85 @@
+"""What a case expects of an answer, and the checks that code can make of it."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+EXPECTATION_FIELDS = ("gold_answer", "expected_topics", "expected_entities", "required_facts", "forbidden_content")
+ARTICLES = frozenset({"a", "an", "the"})
+# Chinese and Japanese put no space between words, so each character counts as one. A number keeps its sign and point.
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+WORD = re.compile(rf"[{UNSPACED}]|(?<!\w)-?\d+(?:\.\d+)?(?![^\W{UNSPACED}])|[^\W_{UNSPACED}]+(?:\+\+|#)?")
+THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    """`checks` lie from 0 to 1, higher is better, and hold only what the case states. `notes` say what was amiss."""
+
+    checks: Mapping[str, float]
+    notes: tuple[str, ...]
+
+    @property
+    def forbidden(self) -> bool:
+        return self.checks.get("nothing_forbidden") == 0
+
+
+def expectation(case: Mapping[str, Any]) -> dict[str, list[str]]:
+    """The fields that the case states, each as a list. Any one of several gold answers is right."""
+    stated = {}
+    for name in EXPECTATION_FIELDS:
+        value = case.get(name)
+        items = value if isinstance(value, list | tuple) else [value]
+        if texts := [str(item) for item in items if item is not None and str(item).strip()]:
+            stated[name] = texts
+    return stated
+
+
+def examine(case: Mapping[str, Any], answer: str) -> Findings:
+    """Letter case, punctuation and articles are ignored. An entity or forbidden content must occur as a phrase; a topic
+    or a fact needs all its words, in any order."""
+    expected, said = expectation(case), words(answer)
+    checks, notes = {}, []
+    if golds := expected.get("gold_answer"):
+        checks["match"] = float(any(words(gold) == said for gold in golds))
+        checks["token_f1"] = max(_f1(words(gold), said) for gold in golds)
+        if not checks["match"]:
+            notes.append(f"Expected: {golds[0]}.")
+    for field, check, holds in (
+        ("expected_topics", "topics", _has_words),
+        ("expected_entities", "entities", _has_phrase),
+        ("required_facts", "required_facts", _has_words),
+    ):
+        if wanted := expected.get(field):
+            missing = [each for each in wanted if not holds(answer, said, each)]
+            checks[check] = 1 - len(missing) / len(wanted)
+            notes += [f"Missing {check.replace('_', ' ')}: {'; '.join(missing)}."] if missing else []
+    if forbidden := expected.get("forbidden_content"):
+        found = [each for each in forbidden if _has_phrase(answer, said, each)]
+        checks["nothing_forbidden"] = float(not found)
+        notes += [f"Forbidden content: {'; '.join(found)}."] if found else []
+    return Findings(checks, tuple(notes))
+
+
+def words(text: str) -> list[str]:
+    """A text of articles or signs alone, such as the choice "A", keeps them."""
+    plain = THOUSANDS.sub("", unicodedata.normalize("NFKC", text).casefold())
+    found = WORD.findall(plain)
+    return [word for word in found if word not in ARTICLES] or found or plain.split()
+
+
+def _f1(gold: list[str], said: list[str]) -> float:
+    return 2 * (Counter(gold) & Counter(said)).total() / (len(gold) + len(said))
+
+
+def _has_phrase(answer: str, said: list[str], phrase: str) -> bool:
+    if not WORD.search(phrase):
+        return phrase.strip() in answer
+    return f" {' '.join(words(phrase))} " in f" {' '.join(said)} "
+
+
+def _has_words(answer: str, said: list[str], phrase: str) -> bool:
+    return set(words(phrase)) <= set(said) or _has_phrase(answer, said, phrase)
