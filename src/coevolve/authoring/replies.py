@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import islice, takewhile
 
 from coevolve.authoring.edits import Edit
 from coevolve.authoring.fault import Unusable
@@ -11,7 +12,7 @@ FENCE = re.compile(r"([ \t]*)(`{3,}|~{3,})[ \t]*([^`\n]*?)\s*$")
 SEARCH = re.compile(r"[ \t]*<{5,9} ?SEARCH\s*$")
 DIVIDER = re.compile(r"[ \t]*={7}\s*$")
 REPLACE = re.compile(r"[ \t]*>{5,9} ?REPLACE\s*$")
-REQUEST = re.compile(r"""[ \t]*<(lean|subtask)(?:\s+name=["']?([^"'>]*)["']?)?\s*>""")
+REQUEST = re.compile(r"""[ \t]*<(lean|subtask)(?:\s+name=["']?([^"'>\n]*)["']?)?\s*>""")
 # As in CommonMark, backticks that are indented this much further than a fence are part of its text.
 CONTENT_INDENT = 4
 
@@ -47,7 +48,7 @@ def read_reply(reply: str, *, prose: bool = False) -> Parts:
         if SEARCH.match(line):
             at = _read_edit(lines, at, label, parts)
         elif fence := FENCE.match(line):
-            if _wraps_edits(lines, at):
+            if _wraps_edits(lines, at, prose=prose):
                 at = _read_fenced_edits(lines, at, f"{label} {fence[3]}", parts)
             else:
                 at = _read_block(lines, at, fence, label, parts, prose=prose)
@@ -69,12 +70,10 @@ def _read_edit(lines: list[str], start: int, label: str, parts: Parts) -> int:
     return end + 1
 
 
-def _wraps_edits(lines: list[str], start: int) -> bool:
-    """Whether the fence opens with an edit, or with a file's name and then an edit."""
-    first = [line for line in lines[start + 1 : start + 4] if line.strip()][:2]
-    if len(first) == 2 and len(first[0].split()) == 1 and not FENCE.match(first[0]) and SEARCH.match(first[1]):
-        return True
-    return bool(first and SEARCH.match(first[0]))
+def _wraps_edits(lines: list[str], start: int, *, prose: bool) -> bool:
+    """Prose may well quote an edit, so there the edit must come first."""
+    inside = (line for line in takewhile(lambda line: not FENCE.match(line), lines[start + 1 :]) if line.strip())
+    return any(SEARCH.match(line) for line in islice(inside, 1 if prose else None))
 
 
 def _read_fenced_edits(lines: list[str], start: int, label: str, parts: Parts) -> int:
@@ -121,6 +120,7 @@ def _closing(fences: list[tuple[int, bool]], *, prose: bool) -> int | None:
 
 
 def _read_request(lines: list[str], start: int, opening: re.Match[str], parts: Parts) -> int:
+    """Leaves what follows the closing tag as the next line to read."""
     tag = opening[1]
     body, closed, _ = "".join(lines[start:])[opening.end() :].partition(f"</{tag}>")
     if not closed:
@@ -129,4 +129,6 @@ def _read_request(lines: list[str], start: int, opening: re.Match[str], parts: P
         parts.snippets.append("".join(line for line in lines_of(body) if not FENCE.match(line)).strip("\n"))
     else:
         parts.subtasks.append(Subtask((opening[2] or "").strip() or f"part_{len(parts.subtasks) + 1}", body.strip()))
-    return start + opening[0].count("\n") + body.count("\n") + 1
+    end = start + body.count("\n")
+    lines[end] = lines[end].partition(closed)[2]
+    return end

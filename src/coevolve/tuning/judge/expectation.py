@@ -28,8 +28,12 @@ class Findings:
 
 
 def expectation(case: Mapping[str, Any]) -> dict[str, list[str]]:
-    """The fields that the case states, each as a list. Any one of several gold answers is right."""
-    stated = {}
+    """The fields that the case states, each as a list. Any one of several gold answers is right.
+
+    They may also stand together under `expectation`, where anything but a mapping is the gold answer.
+    """
+    nested, stated = case.get("expectation"), {}
+    case = {**(nested if isinstance(nested, Mapping) else {"gold_answer": nested}), **case}
     for name in EXPECTATION_FIELDS:
         value = case.get(name)
         items = value if isinstance(value, list | tuple) else [value]
@@ -41,11 +45,11 @@ def expectation(case: Mapping[str, Any]) -> dict[str, list[str]]:
 def examine(case: Mapping[str, Any], answer: str) -> Findings:
     """Letter case, punctuation and articles are ignored. An entity or forbidden content must occur as a phrase; a topic
     or a fact needs all its words, in any order."""
-    expected, said = expectation(case), words(answer)
+    expected, said = expectation(case), _bare(_words(answer))
     checks, notes = {}, []
     if golds := expected.get("gold_answer"):
-        checks["match"] = float(any(words(gold) == said for gold in golds))
-        checks["token_f1"] = max(_f1(words(gold), said) for gold in golds)
+        checks["match"] = float(any(_bare(_words(gold)) == said for gold in golds))
+        checks["token_f1"] = max(_f1(_bare(_words(gold)), said) for gold in golds)
         if not checks["match"]:
             notes.append(f"Expected: {golds[0]}.")
     for field, check, holds in (
@@ -54,32 +58,38 @@ def examine(case: Mapping[str, Any], answer: str) -> Findings:
         ("required_facts", "required_facts", _has_words),
     ):
         if wanted := expected.get(field):
-            missing = [each for each in wanted if not holds(answer, said, each)]
+            missing = [each for each in wanted if not holds(answer, each)]
             checks[check] = 1 - len(missing) / len(wanted)
             notes += [f"Missing {check.replace('_', ' ')}: {'; '.join(missing)}."] if missing else []
     if forbidden := expected.get("forbidden_content"):
-        found = [each for each in forbidden if _has_phrase(answer, said, each)]
+        found = [each for each in forbidden if _has_phrase(answer, each)]
         checks["nothing_forbidden"] = float(not found)
         notes += [f"Forbidden content: {'; '.join(found)}."] if found else []
     return Findings(checks, tuple(notes))
 
 
-def words(text: str) -> list[str]:
-    """A text of articles or signs alone, such as the choice "A", keeps them."""
+def _words(text: str) -> list[str]:
+    """A text of signs alone keeps them."""
     plain = THOUSANDS.sub("", unicodedata.normalize("NFKC", text).casefold())
-    found = WORD.findall(plain)
-    return [word for word in found if word not in ARTICLES] or found or plain.split()
+    return WORD.findall(plain) or plain.split()
+
+
+def _bare(words: list[str]) -> list[str]:
+    """Without articles. A last word is none: think of "vitamin A", or the choice "A"."""
+    return [word for word in words[:-1] if word not in ARTICLES] + words[-1:]
 
 
 def _f1(gold: list[str], said: list[str]) -> float:
     return 2 * (Counter(gold) & Counter(said)).total() / (len(gold) + len(said))
 
 
-def _has_phrase(answer: str, said: list[str], phrase: str) -> bool:
+def _has_phrase(answer: str, phrase: str) -> bool:
     if not WORD.search(phrase):
         return phrase.strip() in answer
-    return f" {' '.join(words(phrase))} " in f" {' '.join(said)} "
+    first, *rest = _words(phrase)
+    wanted = rest if rest and first in ARTICLES else [first, *rest]
+    return f" {' '.join(wanted)} " in f" {' '.join(_words(answer))} "
 
 
-def _has_words(answer: str, said: list[str], phrase: str) -> bool:
-    return set(words(phrase)) <= set(said) or _has_phrase(answer, said, phrase)
+def _has_words(answer: str, phrase: str) -> bool:
+    return set(_bare(_words(phrase))) <= set(_words(answer)) or _has_phrase(answer, phrase)
