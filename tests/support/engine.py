@@ -35,3 +35,20 @@ def lent_context(folder, *, settings=None, budget=None, path="test/1/0", listen=
     with Journal(folder) as journal:
         ledger = Ledger(journal, settings or Settings(), budget, listen, 0)
         yield Place(ledger, Purse.of(budget, Usage()), Past(journal, journal.discoveries(), 0), 1, path)
+
+
+def record(folder):
+    """All that rule 5 promises to repeat: everything but measured time."""
+    tables = {
+        "candidates": "id, track, generation, operator, parents_json, prompt_id, values_json",
+        "attempts": "generation, track, slot, status, candidate_id, operator, cause",
+        "generations": "generation, track, best_fitness, mean_fitness, holdout_fitness, best_id, population_json",
+        "trials": "candidate_id, opponent, repeat, status",
+        "replies": "key, text",
+    }
+    with Reader.open(folder) as reader:
+        rows = {
+            name: sorted(reader.query(f"SELECT {columns} FROM {name}"), key=repr) for name, columns in tables.items()
+        }
+        conclusion = reader.conclusion()
+        return rows | {"stop": reader.meta("stop_reason"), "best": conclusion.best, "verdict": conclusion.verdict}
