@@ -59,7 +59,8 @@ class Execution:
     `driver` is more source, run in the module's namespace afterwards, and neither traced nor counted in steps.
     `files` maps relative paths to contents, which the code can import and open. Global random streams are set to
     `seed` before each call. `trusted` code runs under the limits but is not confined. `timed` measures each call's
-    CPU time from outside its process.
+    CPU time from outside its process, with the decoding of its arguments and the encoding of its value. `path` is the
+    real file of trusted source: where that exists, the code runs in its folder and can import its neighbours.
     """
 
     source: str
@@ -73,6 +74,7 @@ class Execution:
     trace: bool = False
     timed: bool = False
     stop_at_kill: bool = False
+    path: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """Seeing an execution through: feed the calls, read the outcomes, and start again after a kill."""
 
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from threading import Event
@@ -66,6 +67,7 @@ def _job(execution: Execution, folder: str) -> dict[str, Any]:
         "functions": sorted({call.function for call in execution.calls}),
         "folder": folder,
         "files": bool(execution.files),
+        "path": execution.path if execution.trusted and os.path.isfile(execution.path) else "",
         "seed": execution.seed,
         "trace": execution.trace,
         "stop_at_kill": execution.stop_at_kill,

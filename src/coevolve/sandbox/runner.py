@@ -104,14 +104,16 @@ class _Runner:
         self.job, self.sink, self.pid = job, sink, os.getpid()
         self.filename = f"{job['name']}.py"
         self.module = ModuleType(job["name"])
-        self.module.__file__ = os.path.join(job["folder"], self.filename)
+        self.module.__file__ = job["path"] or os.path.join(job["folder"], self.filename)
+        self.folder = os.path.dirname(self.module.__file__)
         self.tracer: _Tracer | None = None
         self.printed = _Printed(job["output"])
         self.stream = io.TextIOWrapper(self.printed, "utf-8", "backslashreplace", write_through=True)  # type: ignore[type-var]
         sys.stdout = sys.stderr = self.stream
         os.environ["HOME"] = os.environ["TMPDIR"] = job["folder"]
-        if job["files"]:
-            sys.path.insert(0, job["folder"])
+        if job["files"] or job["path"]:
+            os.chdir(self.folder)
+            sys.path.insert(0, self.folder)
 
     def attempt(self, action: Callable[..., Report], *args: Any) -> str:
         """Do one thing, report it, and give its status."""
@@ -206,7 +208,7 @@ class _Runner:
         places, entry = [], error.__traceback__
         while entry:
             code = entry.tb_frame.f_code
-            name = code.co_filename.removeprefix(self.job["folder"] + os.sep)
+            name = code.co_filename.removeprefix(self.folder + os.sep)
             if name == self.filename or name != code.co_filename:
                 places.append((name, entry.tb_lineno or 0, code.co_name))
             entry = entry.tb_next

@@ -1,0 +1,1 @@
+"""Built-in edits of Python programs. They splice the text, so comments and layout stay. Start at `operators`."""

@@ -1,0 +1,154 @@
+"""The built-in operators on programs. All are pure: one source, random stream and set of hints give one result.
+
+Every result compiles, differs from its parent, keeps its comments, and changes nothing outside EVOLVE-BLOCK markers.
+Source that is not Python has no variants.
+"""
+
+import ast
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from random import Random
+
+from coevolve.arena.edits import calls, conditions, differences, numbers, recursion, statements, symbols
+from coevolve.arena.edits.differences import distance
+from coevolve.arena.edits.guards import guards
+from coevolve.arena.edits.hints import NO_HINTS, Hints, Variant
+from coevolve.arena.edits.program import Clues, Program, clues_in, read
+from coevolve.arena.edits.source import UNREADABLE, Edit, Located, Source, compiles
+
+__all__ = ["crossover", "distance", "mutants", "mutate", "neighbourhood", "tune", "variants"]
+
+Operator = Callable[[Program, Located], Iterable[Edit]]
+_FAULTS: tuple[Operator, ...] = (
+    *(symbols.operators, symbols.comparisons, symbols.constants, symbols.members),
+    *(calls.relatives, calls.arguments, calls.additions, calls.removals, calls.idioms),
+    *(statements.deletions, statements.branches),
+)
+_ALL: tuple[Operator, ...] = (
+    *_FAULTS,
+    *(symbols.names, conditions.conditions, conditions.filters),
+    *(statements.moves, statements.insertions, statements.exits, statements.results, recursion.loops),
+)
+_SITES = 400  # Places edited in one go: all of a function of forty lines, and the most suspicious of a longer one.
+_UNSUSPECTED = 0.02  # A line that no failing case ran can still be at fault, by not being reached.
+_TRIES = 20
+
+
+def neighbourhood(source: str, rng: Random, hints: Hints = NO_HINTS) -> list[Edit]:
+    """Every single edit, the likeliest repair first. Unlike variants, some may not compile."""
+    if (program := _read(source, hints)) is None:
+        return []
+    edits = _edits(program, _ALL, rng, hints.suspicion)
+    edits += [edit for edit in guards(program, hints) if program.allows(edit.splices)]
+    return sorted([*edits, *_everywhere(edits)], key=lambda edit: -edit.weight)
+
+
+def variants(source: str, rng: Random, hints: Hints = NO_HINTS) -> Iterator[Variant]:
+    """Distinct single edits in random order, the likelier repairs sooner."""
+    if program := _read(source, hints):
+        yield from _made(program, _shuffled(neighbourhood(source, rng, hints), rng))
+
+
+def mutate(source: str, rng: Random, hints: Hints = NO_HINTS) -> Variant | None:
+    """One edit, at a place drawn by suspicion. Much quicker than the first of `variants`."""
+    program = _read(source, hints)
+    if program is None or not program.sites:
+        return None
+    weights = [_suspicion(program, site, hints.suspicion) for site in program.sites]
+    for site in rng.choices(program.sites, weights, k=_TRIES):
+        edits = [edit for operator in _ALL for edit in operator(program, site) if program.allows(edit.splices)]
+        if variant := next(_made(program, _shuffled(edits, rng)), None):
+            return variant
+    return next(variants(source, rng, hints), None)
+
+
+def mutants(source: str, rng: Random, hints: Hints = NO_HINTS) -> Iterator[Variant]:
+    """Small faults of the kinds that people make, for evaluators to expose."""
+    if program := _read(source, hints):
+        yield from _made(program, _shuffled(_edits(program, _FAULTS, rng, {}), rng))
+
+
+def crossover(first: str, second: str, rng: Random, base: str | None = None) -> Variant | None:
+    """`first` with some of `second`'s lines. Given their common ancestor, it gains `second`'s changes and keeps its
+    own where it can."""
+    try:
+        ours, theirs = Source(first), Source(second)
+        hunks = [hunk for hunk in differences.hunks(ours, theirs) if ours.allows((hunk,))]
+        own = differences.hunks(ours, Source(base)) if base else []
+    except UNREADABLE:
+        return None
+    mixes = [[hunk for hunk in hunks if hunk not in own]] if own else []
+    mixes += [[hunk for hunk in hunks if rng.random() < 0.5] for _ in range(_TRIES)]
+    edits = [Edit("crossover", 1.0, tuple(mix)) for mix in mixes]
+    edits += [edit for edit in _shuffled(list(differences.grafts(ours, theirs)), rng) if ours.allows(edit.splices)]
+    return next((variant for variant in _made(ours, edits) if variant.source != second), None)
+
+
+def tune(source: str, rng: Random, hints: Hints = NO_HINTS) -> Variant | None:
+    """Move one numeric constant, or sometimes several at once."""
+    program = _read(source, hints)
+    knobs = numbers.tunable(program) if program else []
+    if program is None or not knobs:
+        return None
+
+    def step() -> Edit:
+        chosen = rng.choices([node for node, _ in knobs], [weight for _, weight in knobs], k=rng.choice((1, 1, 2, 3)))
+        return Edit("tuning", 1.0, tuple(numbers.moved(program, node, rng) for node in dict.fromkeys(chosen)))
+
+    return next(_made(program, (step() for _ in range(_TRIES))), None)
+
+
+def _read(source: str, hints: Hints) -> Program | None:
+    try:
+        return read(source, Clues() if hints is NO_HINTS else clues_in(hints))
+    except UNREADABLE:
+        return None
+
+
+def _edits(program: Program, operators: Sequence[Operator], rng: Random, suspicion: Mapping[int, float]) -> list[Edit]:
+    aimed = [(site, _suspicion(program, site, suspicion)) for site in program.sites if program.touches(site)]
+    if len(aimed) > _SITES:
+        aimed = sorted(aimed, key=lambda pair: rng.expovariate(pair[1]))[:_SITES]
+    return [
+        Edit(edit.operator, edit.weight * weight, edit.splices, edit.motif)
+        for site, weight in aimed
+        for operator in operators
+        for edit in operator(program, site)
+        if program.allows(edit.splices)
+    ]
+
+
+def _suspicion(program: Program, site: Located, suspicion: Mapping[int, float]) -> float:
+    statement = program.statement(site)
+    if not suspicion or isinstance(statement, ast.FunctionDef) or program.parents[statement] is program.tree:
+        return 1.0  # These lines run when the module loads, so no call's trace holds them.
+    seen = max(suspicion.get(site.lineno, 0.0), suspicion.get(statement.lineno, 0.0))
+    # A line that every case runs scores low, yet faults are common there, so the score only tilts the weights.
+    return 0.5 + 0.5 * seen if seen else _UNSUSPECTED
+
+
+def _everywhere(edits: Sequence[Edit]) -> Iterator[Edit]:
+    """A mistake that was made once was often made each time."""
+    alike: dict[tuple[str, str], list[Edit]] = {}
+    for edit in edits:
+        if edit.motif:
+            alike.setdefault((edit.operator, edit.motif), []).append(edit)
+    for (operator, _), group in alike.items():
+        splices = sorted(splice for edit in group for splice in edit.splices)
+        if len(group) > 1 and all(one[1] <= other[0] for one, other in pairwise(splices)):
+            yield Edit(operator, 0.7 * max(edit.weight for edit in group), tuple(splices))
+
+
+def _shuffled(edits: list[Edit], rng: Random) -> list[Edit]:
+    """Drawn by weight, without replacement."""
+    return sorted(edits, key=lambda edit: rng.expovariate(edit.weight))
+
+
+def _made(source: Source, edits: Iterable[Edit]) -> Iterator[Variant]:
+    seen = {source.text}
+    for edit in edits:
+        text = source.apply(edit.splices)
+        if text not in seen:
+            seen.add(text)
+            if compiles(text):
+                yield Variant(text, edit.operator)
