@@ -1,63 +1,147 @@
-"""What a parsed sentence states, as triples."""
+"""What a sentence states, as triples."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from coevolve.memory.dates import find_dates
-from coevolve.memory.facts import Fact, Source
+from coevolve.memory.language import lexicon
+from coevolve.memory.language.claims import Claim, Scene, Words
+from coevolve.memory.language.clauses import VERBAL, Clause, child, clauses, is_plural, is_set_off, nominal
+from coevolve.memory.language.inflection import base_form
 
 if TYPE_CHECKING:
-    from spacy.tokens import Span, Token
+    from spacy.tokens import Token
 
-NUMERIC = {"DATE", "TIME", "CARDINAL", "ORDINAL", "QUANTITY", "PERCENT", "MONEY"}
-ONE_AT_A_TIME = {"live", "work", "reside", "die", "marry", "cost", "report"}
-
-
-def names(sentence: "Span") -> tuple[str, ...]:
-    return tuple(dict.fromkeys(entity.text for entity in sentence.ents if entity.label_ not in NUMERIC))
+SURE, REPORTED, SUPPOSED, GUESSED = 0.95, 0.6, 0.4, 0.5
+VAGUE = ("that", "this", "which", "what", "who")
+COPULAS = ("is", "are", "was", "were")
 
 
-def stated(sentence: "Span", index: int, source: Source) -> Iterator[Fact]:
-    if sentence.text.rstrip().endswith("?"):
+def stated(scene: Scene) -> list[Claim]:
+    if scene.is_question:
+        return []
+    found = [claim for clause in clauses(scene) for claim in _triples(clause)]
+    if not any(
+        clause.verb.dep_ == "ROOT" and (clause.subject or clause.verb.is_sent_start) for clause in clauses(scene)
+    ):
+        found = list(_by_position(scene)) or found
+    return [*found, *_appositions(scene)]
+
+
+def standing(clause: Clause) -> tuple[str, float] | None:
+    """The modality and the confidence with which the writer puts a clause forward. None if it is not put forward."""
+    verb, outer = clause.verb, clause.outer
+    if clause.scene.is_question or clause.infinitive or verb.dep_ in ("xcomp", "pcomp", "csubj"):
+        return None
+    if clause.marker in lexicon.SUPPOSING:
+        return clause.modal or "might", SUPPOSED
+    if any(each.dep_ == "advcl" and Clause(each, clause.scene).marker in lexicon.SUPPOSING for each in verb.children):
+        return clause.modal or "would", SUPPOSED
+    if outer and verb.dep_ == "conj" and verb.head.pos_ in ("VERB", "AUX"):
+        above = standing(outer)
+        return above and (clause.modal or (above[0] if above[1] < SURE else ""), above[1])
+    if outer and verb.dep_ == "ccomp":
+        if outer.lemma in lexicon.REPORTING and not outer.negated and standing(outer):
+            own_view = outer.head is not None and outer.head.lower_ in ("i", "we")
+            return clause.modal or ("probably" if own_view else "reportedly"), REPORTED
+        if verb.i > verb.head.i:  # One that comes first is a sentence of its own, run on with a comma.
+            return None
+    return clause.modal, SURE
+
+
+def _triples(clause: Clause) -> Iterator[Claim]:
+    put = standing(clause)
+    if put is None or not clause.subject or (clause.head is not None and clause.head.lower_ in VAGUE):
         return
-    dates = find_dates(sentence.text, source.time.date() if source.time else None)
-    for verb in sentence:
-        subject = _subject(verb) if verb.pos_ in ("VERB", "AUX") else None
-        if subject is None:
-            continue
-        passive = any(child.dep_ == "auxpass" for child in verb.children)
-        defined = verb.lemma_ == "be" and any(
-            child.lower_ in ("the", "my") or child.dep_ == "poss" for child in subject.lefts
+    relation = clause.relation(modal=put[0] in VERBAL)
+    for link, words, exclusive in _objects(clause):
+        yield clause.scene.claim(
+            clause.subject,
+            f"{relation} {link}".strip(),
+            words,
+            negated=clause.negated,
+            modality=put[0],
+            time=clause.time,
+            confidence=put[1],
+            exclusive=exclusive,
         )
-        for link, target in list(_objects(verb)) or [("", "")]:
-            yield Fact(
-                subject=_phrase(subject, source),
-                relation=" ".join([*(c.text for c in verb.children if c.dep_ == "auxpass"), verb.text, link]).strip(),
-                object=target,
-                sentence=index,
-                negated=any(child.dep_ == "neg" for child in verb.children),
-                modality=next((child.lemma_ for child in verb.children if child.tag_ == "MD"), ""),
-                time=dates[0].period if dates else None,
-                exclusive=passive or defined or verb.lemma_ in ONE_AT_A_TIME,
-            )
 
 
-def _subject(verb: "Token") -> "Token | None":
-    own = next((child for child in verb.children if child.dep_ in ("nsubj", "nsubjpass")), None)
-    return _subject(verb.head) if own is None and verb.dep_ == "conj" else own
+def _objects(clause: Clause) -> Iterator[tuple[str, Words, bool]]:
+    """The words that belong to the relation, the object, and whether there can be only one such object."""
+    parts = [part for part in clause.complements if not _only_dates(part, clause.scene)] or clause.complements
+    if parts and all(part.dep_ in ("prep", "agent") for part in parts):
+        for part in parts:
+            link, *words = clause.words_of(part)
+            yield link.lower_, words, _is_exclusive(clause, link.lower_, child(part, "pobj"))
+        return
+    words = [token for part in parts for token in clause.words_of(part)]
+    first = parts[0] if parts else None
+    if first is not None and not _is_defined(clause) and (link_word := _relational(first)) and link_word in words:
+        cut = words.index(link_word) + 1
+        sole = first.lemma_.lower() in lexicon.SOLE_ROLES | lexicon.CATEGORIES or first.lower_ == "married"
+        yield " ".join(token.text for token in words[:cut]), words[cut:], sole
+    else:
+        yield "", words, _is_defined(clause) or _is_exclusive(clause, "", None)
 
 
-def _objects(verb: "Token") -> Iterator[tuple[str, str]]:
-    for child in verb.rights:
-        if child.dep_ in ("dobj", "attr", "acomp", "xcomp", "oprd"):
-            yield "", _text(child)
-        elif child.dep_ in ("prep", "agent"):
-            yield from ((child.text, _text(target)) for target in child.rights)
+def _only_dates(part: "Token", scene: Scene) -> bool:
+    """ "In May" and "yesterday" go into a fact's time. "Since May" says more than that, and stays."""
+    if part.dep_ not in ("prep", "npadvmod", "advmod") or not scene.dates:
+        return False
+    return all(scene.date_at(token) or token.lower_ in ("in", "on", "during", "the") for token in part.subtree)
 
 
-def _text(head: "Token") -> str:
-    return head.doc[head.left_edge.i : head.right_edge.i + 1].text
+def _relational(head: "Token") -> "Token | None":
+    """The preposition of "a citizen of Peru" or "fond of Ana", where the name after it is the real object."""
+    link = child(head, "prep")
+    if link is None or head.dep_ not in ("attr", "acomp", "dobj") or (target := child(link, "pobj", "pcomp")) is None:
+        return None
+    if head.dep_ == "acomp" or head.lemma_.lower() in lexicon.SOLE_ROLES | lexicon.CATEGORIES:
+        return link if head.dep_ == "acomp" or link.lower_ == "of" else None
+    return link if head.dep_ == "attr" and head.pos_ == "NOUN" and target.pos_ == "PROPN" else None
 
 
-def _phrase(head: "Token", source: Source) -> str:
-    return source.author if source.author and head.lower_ in ("i", "we") else _text(head)
+def _is_defined(clause: Clause) -> bool:
+    """ "The capital of Peru is", "Ana's manager is": a description that one thing fits."""
+    head, given = clause.head, child(clause.verb, "attr", "acomp")
+    if clause.lemma != "be" or head is None or given is None or is_plural(head):
+        return False
+    marker = child(head, "det", "poss")
+    if marker is None or (marker.dep_ == "det" and marker.lower_ != "the"):
+        return False
+    names_a_value = given.pos_ in ("PROPN", "NUM") or given.is_title or not child(given, "det")
+    return names_a_value and (given.dep_ == "attr" or given.is_title or head.lemma_ in lexicon.VALUED)
+
+
+def _is_exclusive(clause: Clause, link: str, target: "Token | None") -> bool:
+    if f"{clause.lemma} {link}".strip() in lexicon.ONE_AT_A_TIME:
+        return True
+    if clause.passive and target is not None and target.lemma_ in lexicon.CATEGORIES:
+        return True
+    return clause.lemma in lexicon.SETTLED_ONCE and clause.passive
+
+
+def _appositions(scene: Scene) -> Iterator[Claim]:
+    for token in scene.span:
+        pair = {token.pos_, token.head.pos_}
+        if token.dep_ == "appos" and pair == {"NOUN", "PROPN"}:
+            first = [word for word in nominal(token.head) if word.i < token.left_edge.i]
+            name, role = (first, nominal(token)) if token.pos_ == "NOUN" else (nominal(token), first)
+            if (token.pos_ == "PROPN" and not is_set_off(token)) or child(token, "det", "poss"):
+                yield scene.claim(name, "are" if is_plural(token) else "is", role, confidence=REPORTED)
+
+
+def _by_position(scene: Scene) -> Iterator[Claim]:
+    """Unusual names lead the parser astray. The words before and after the verb still make a fact."""
+    words = list(scene.span)
+    verbs = [n for n, token in enumerate(words) if n and token.lower_ in COPULAS and token.is_lower]
+    verbs = verbs or [n for n, token in enumerate(words) if n and token.tag_ in ("VBZ", "VBD") and token.is_lower]
+    if not verbs or any(token.lower_ in ("not", "n't", "never", "if") or token.tag_ == "MD" for token in words):
+        return
+    start = end = verbs[-1]
+    if end + 2 < len(words) and words[end + 1].is_lower and words[end + 2].tag_ == "IN":
+        end += 2
+    relation = " ".join(token.text for token in words[start : end + 1])
+    exclusive = base_form(words[end - 1].lower_) in lexicon.SETTLED_ONCE if end > start else words[0].lower_ == "the"
+    time = scene.dates[0].period if scene.dates else None
+    yield scene.claim(words[:start], relation, words[end + 1 :], time=time, confidence=GUESSED, exclusive=exclusive)

@@ -8,6 +8,7 @@ import os
 import re
 import zipfile
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -71,10 +72,13 @@ class WordNet:
     def __init__(self, folder: Path | zipfile.Path) -> None:
         self._data = {pos: (folder / f"data.{pos}").read_bytes() for pos in PARTS}
         self._index = sorted((folder / "index.sense").read_text(encoding="utf-8").splitlines())
-        self._irregular = (folder / "verb.exc").read_text(encoding="utf-8")
+        self._irregular = defaultdict(list)
+        for form, *bases in map(str.split, (folder / "verb.exc").read_text(encoding="utf-8").splitlines()):
+            self._irregular[bases[0]].append(form)
         if b"WordNet 3.0" not in self._data["noun"][:2000]:
             raise InputError(f"{folder} holds another WordNet than 3.0, whose sense keys differ. {INSTALL}")
         self.synset = lru_cache(maxsize=1 << 17)(self._synset)
+        self.name = lru_cache(maxsize=1 << 16)(self._name)
         self.senses = lru_cache(maxsize=1 << 16)(self._senses)
 
     def _senses(self, lemma: str, pos: Pos | None = None) -> tuple[WordSense, ...]:
@@ -95,7 +99,7 @@ class WordNet:
         words = self.synset(address).words
         return [sense for word in words for sense in self.senses(word, address[0]) if sense.address == address]
 
-    def name(self, address: Address) -> str:
+    def _name(self, address: Address) -> str:
         """The sense key of a meaning's first word: an id that synonyms share."""
         return self.members(address)[0].key
 
@@ -114,7 +118,7 @@ class WordNet:
             yield from re.findall(r"\| (.*)", data.decode(errors="replace"))
 
     def irregular_forms(self, verb: str) -> list[str]:
-        return re.findall(rf"^(\S+) {re.escape(verb)}\s", self._irregular, re.MULTILINE)
+        return self._irregular.get(verb, [])
 
     def _synset(self, address: Address) -> Synset:
         data, start = self._data[address[0]], address[1]

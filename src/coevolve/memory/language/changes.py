@@ -1,0 +1,52 @@
+"""Verbs that change a state: one who sells a car had it before, and has it no longer."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from coevolve.memory.language import lexicon
+from coevolve.memory.language.claims import Claim, Words
+from coevolve.memory.language.clauses import Clause, child, is_plural, nominal
+from coevolve.memory.language.inflection import inflected
+from coevolve.memory.language.lexicon import Change
+from coevolve.memory.language.wordnet import wordnet
+
+CHANGE_VERBS = 30  # The number of the lexicographer file verb.change.
+
+
+def states(clause: Clause, *, before: bool, **fields: Any) -> Iterator[Claim]:
+    """The states that held before the event, or that hold after it."""
+    thing, tense = child(clause.verb, "dobj", "attr", "acomp"), "past" if before else "present"
+    named = False
+    for change in lexicon.CHANGES.get(clause.lemma) or _from_adjective(clause):
+        if not clause.subject or (clause.passive and not change.of_object) or (named and "{}" not in change.state):
+            continue
+        holder: Words = clause.subject
+        verb, (link, blank, _) = clause.form(change.verb, tense), change.state.partition("{}")
+        rest: Words = [change.state]
+        if change.of_object and thing is not None:
+            plural = is_plural(thing)
+            holder, verb = (
+                nominal(thing),
+                inflected("be", "VBD" if before else "VBP" if plural else "VBZ", plural=plural),
+            )
+        elif blank:
+            links = (each for each in clause.verb.subtree if each.lower_ == change.link and each.dep_ == "prep")
+            target = next((child(each, "pobj") for each in links), None) if change.link else thing
+            if target is None or clause.scene.date_at(target) or (change.verb == "live" and target.pos_ != "PROPN"):
+                continue
+            words = [word for word in nominal(target) if not clause.scene.date_at(word) or word.i < target.i]
+            verb, rest, named = f"{verb} {link}".strip(), words, True
+        elif thing is not None and not change.of_object:
+            continue
+        holds = change.begins != before
+        exclusive = holds and not before and (change.verb == "live" or link.startswith("married"))
+        rest = [*rest, "before"] if before else rest
+        yield clause.scene.claim(holder, verb, rest, negated=not holds, exclusive=exclusive, **fields)
+
+
+def _from_adjective(clause: Clause) -> list[Change]:
+    """To dry is to make or become dry. WordNet files such verbs under change, and has the adjective."""
+    verbs, adjectives = wordnet().senses(clause.lemma, "verb"), wordnet().senses(clause.lemma, "adj")
+    if verbs and adjectives and adjectives[0].count and wordnet().synset(verbs[0].address).field == CHANGE_VERBS:
+        return [Change("be", clause.lemma, True, True)]
+    return []

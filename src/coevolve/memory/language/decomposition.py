@@ -1,0 +1,74 @@
+"""The decomposition stage: what each sentence states, takes for granted and implies, with its pronouns left open."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from coevolve.memory.facts import Sentence, Source
+from coevolve.memory.language.asking import suggested
+from coevolve.memory.language.claims import Claim, Scene
+from coevolve.memory.language.inferences import inferred
+from coevolve.memory.language.parsing import parse, sentences
+from coevolve.memory.language.presuppositions import presupposed
+from coevolve.memory.language.referents import Reference, names, references
+from coevolve.memory.language.triples import stated
+from coevolve.memory.stages import Settings, Tools
+from coevolve.memory.words import words
+
+if TYPE_CHECKING:
+    from spacy.tokens import Doc
+
+# Clauses nest, so the claims of a "sentence" such as a table or a log would grow with the square of its length.
+LONGEST_SENTENCE = 150
+
+
+@dataclass(frozen=True, slots=True)
+class Decomposition:
+    sentences: tuple[Sentence, ...] = ()
+    claims: tuple[Claim, ...] = ()
+    references: tuple[Reference, ...] = ()
+
+
+class Decomposer:
+    name, revision, embeds, result = "decomposition", 1, False, Decomposition
+
+    def relevant(self, settings: Settings, *, chat: bool) -> Settings:
+        return {name: value for name, value in settings.items() if chat or not name.endswith("_prompt")}
+
+    async def run(self, sources: Sequence[Source], settings: Settings, tools: Tools) -> list[Decomposition]:
+        docs = parse([source.text for source in sources])
+        return [await _decomposed(doc, source, settings, tools) for doc, source in zip(docs, sources, strict=True)]
+
+
+async def _decomposed(doc: "Doc", source: Source, settings: Settings, tools: Tools) -> Decomposition:
+    scenes = [Scene(span, index, source) for index, span in enumerate(sentences(doc))]
+    prose = [scene for scene in scenes if len(scene.span) <= LONGEST_SENTENCE]
+    if len(prose) < len(scenes):
+        tools.warn(f"No facts are drawn from a sentence of more than {LONGEST_SENTENCE} words. It is still searched.")
+    claims = [claim for scene in prose for rule in (stated, presupposed, inferred) for claim in rule(scene)]
+    claims += await suggested(scenes, "presupposed", settings["presupposition_prompt"], tools)
+    claims += await suggested(scenes, "inferred", settings["inference_prompt"], tools)
+    return Decomposition(tuple(map(_sentence, scenes)), _kept(claims, settings), tuple(references(prose)))
+
+
+def _sentence(scene: Scene) -> Sentence:
+    speaker = [scene.source.author] if any(map(scene.is_named_speaker, scene.span)) else []
+    return Sentence(scene.span.start_char, scene.span.end_char, tuple(dict.fromkeys([*speaker, *names(scene.span)])))
+
+
+def _kept(claims: Iterable[Claim], settings: Settings) -> tuple[Claim, ...]:
+    """The surest of each wording, by sentence, and within one the surest first."""
+    kept: dict[object, Claim] = {}
+    presuppositions: Counter[int] = Counter()
+    for claim in sorted(claims, key=lambda claim: (claim.fact.sentence, -claim.fact.confidence)):
+        fact = claim.fact
+        wording = (fact.sentence, fact.negated, fact.modality, *words(f"{fact.subject} {fact.relation} {fact.object}"))
+        if wording in kept or not fact.subject or fact.confidence < settings["min_confidence"]:
+            continue
+        if fact.kind == "presupposed":
+            presuppositions[fact.sentence] += 1
+            if presuppositions[fact.sentence] > settings["max_presuppositions"]:
+                continue
+        kept[wording] = claim
+    return tuple(kept.values())

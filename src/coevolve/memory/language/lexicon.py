@@ -1,0 +1,115 @@
+"""Classes of English verbs, by what they say of the clause or the state that goes with them."""
+
+from typing import NamedTuple
+
+
+def words_of(words: str) -> frozenset[str]:
+    return frozenset(word.replace("_", " ") for word in words.split())
+
+
+# Their clause holds even when they are denied: "did not know that it rained".
+FACTIVE = words_of(
+    """know realize realise regret discover notice learn remember forget recall recognize recognise understand resent
+    find find_out figure_out see reveal admit acknowledge confess point_out appreciate love hate mind care show prove
+    glad happy sorry aware sad proud surprised grateful thankful lucky upset odd strange unaware amazed pleased"""
+)
+# Their clause is somebody's word or opinion.
+REPORTING = words_of(
+    """say tell think believe claim report suggest argue feel guess suppose hear suspect expect assume write state add
+    explain insist announce note mention estimate predict warn agree conclude indicate bet reckon confirm seem sure"""
+)
+SUPPOSING = words_of("if unless whether suppose provided")
+ALREADY_SO = words_of("before after since while when because until although though")
+
+ENDING = words_of("stop quit cease finish give_up discontinue")
+GOING_ON = words_of("continue keep keep_on carry_on go_on resume")
+BEGINNING = words_of("start begin commence take_up")
+SUCCEEDING = words_of("manage happen bother dare remember get")
+FAILING = words_of("fail forget neglect refuse decline")
+# What came before, whether or not the deed was then done.
+LEADING_UP = {
+    "manage": "tried",
+    "fail": "was expected",
+    "neglect": "was expected",
+    "forget": "meant",
+    "remember": "meant",
+    "refuse": "was asked",
+    "decline": "was asked",
+    "agree": "was asked",
+}
+# These begin with "re" and a verb, yet repeat nothing.
+NO_REPETITION = words_of(
+    """recall receive recite recommend record recount recover redeem reduce refer refine reflect reform refrain refund
+    refuse regard regret rehearse relate relax relay release relieve rely remain remark remember remind remove render
+    repair repay repeat replace reply report represent repress reprove request require research resemble resent reserve
+    reside resign resist resolve resort respect respond rest restore restrain restrict result resume retail retain
+    retire retreat return reveal reverse review revise revolt reward react reach read realize reason rebel recede"""
+)
+
+# The subject has one object of these at a time.
+ONE_AT_A_TIME = words_of(
+    "live_in live_at reside_in work_at work_for die_in die_at study_at report_to belong_to cost weigh"
+)
+SETTLED_ONCE = words_of(
+    """bear found create develop write direct perform produce compose design invent build own employ locate base
+    headquarter marry name call schedule hold lead manage run make publish head bury price situate"""
+)
+SOLE_ROLES = words_of("citizen resident native employee wife husband spouse capital")
+VALUED = words_of("colour color status size price name language favourite favorite")
+CATEGORIES = words_of("city town country state continent region language sport position field genre religion role")
+
+
+class Change(NamedTuple):
+    """The state that a verb brings about or ends, as "be" or "have" or another verb, and the words after that.
+
+    It is the subject's state, in which `{}` stands for the object. If `of_object`, it is that of the object where
+    there is one. `link` is the preposition before the object.
+    """
+
+    verb: str
+    state: str
+    begins: bool
+    of_object: bool = False
+    link: str = ""
+
+
+_CHANGES = {
+    "buy purchase acquire adopt gain obtain receive inherit": [Change("have", "{}", True)],
+    "sell lose give_away throw_away": [Change("have", "{}", False)],
+    "leave exit flee vacate": [Change("be", "in {}", False)],
+    "enter reach": [Change("be", "in {}", True)],
+    "arrive land": [Change("be", "in {}", True, link="in"), Change("be", "at {}", True, link="at")],
+    "escape depart emerge": [Change("be", "in {}", False, link="from")],
+    "fall drop": [Change("be", "on {}", True, link="onto"), Change("be", "on {}", False, link="off")],
+    "move relocate emigrate": [Change("live", "in {}", True, link="to"), Change("live", "in {}", False, link="from")],
+    "join": [Change("belong", "to {}", True)],
+    "quit": [Change("have", "{}", False)],
+    "resign retire": [Change("work", "at {}", False, link="from")],
+    "graduate": [Change("study", "at {}", False, link="from")],
+    "marry wed": [Change("be", "married to {}", True), Change("be", "married", True)],
+    "divorce": [Change("be", "married to {}", False), Change("be", "married", False)],
+    "become": [Change("be", "{}", True)],
+    "learn": [Change("know", "{}", True)],
+    "forget": [Change("know", "{}", False)],
+    "die perish": [Change("be", "alive", False)],
+    "kill murder": [Change("be", "alive", False, True)],
+    "hire recruit": [Change("be", "employed", True, True)],
+    "fire dismiss lay_off": [Change("be", "employed", False, True)],
+    "wake wake_up awaken": [Change("be", "asleep", False, True)],
+    "recover": [Change("be", "ill", False)],
+    "cure heal": [Change("be", "ill", False, True)],
+    "fix repair mend": [Change("be", "broken", False, True)],
+    "break shatter crack smash": [Change("be", "broken", True, True)],
+    "open": [Change("be", "closed", False, True)],
+    "close shut": [Change("be", "open", False, True)],
+    "melt thaw": [Change("be", "frozen", False, True)],
+    "freeze": [Change("be", "frozen", True, True)],
+    "fill": [Change("be", "full", True, True)],
+    "appear": [Change("be", "visible", True)],
+    "disappear vanish": [Change("be", "visible", False)],
+    "stand_up get_up": [Change("be", "standing", True)],
+    "sit_down": [Change("be", "standing", False)],
+    "release free": [Change("be", "free", True, True)],
+    "arrest capture": [Change("be", "free", False, True)],
+}
+CHANGES = {verb: changes for verbs, changes in _CHANGES.items() for verb in words_of(verbs)}
