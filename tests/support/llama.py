@@ -16,12 +16,13 @@ import pytest
 CACHE = Path(__file__).resolve().parents[2] / ".cache" / "gguf"
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-INSTALL = "micromamba create -y -p DIR -c conda-forge 'llama.cpp=*=cpu*', then put DIR/bin on PATH"
+INSTALL = "micromamba create -y -p .cache/tools/llama -c conda-forge 'llama.cpp=*=cpu*'"
 ARGUMENTS = {"chat": ("-c", "4096"), "embedding": ("--embeddings", "-c", "512", "-ub", "512")}
 
 
 def program(name):
-    return shutil.which(name) or pytest.skip(f"{name} is not on PATH. Install it: {INSTALL}")
+    found = shutil.which(name) or shutil.which(name, path=CACHE.parent / "tools" / "llama" / "bin")
+    return found or pytest.skip(f"{name} is missing. Install it: {INSTALL}")
 
 
 def chat_gguf():

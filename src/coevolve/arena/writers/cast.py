@@ -46,7 +46,10 @@ def cast(
     files: Mapping[str, bytes] | None = None,
     prompt_population: int | None = None,
 ) -> Cast:
-    """`files` are those that a program may import. Raises InputError for a faulty template, or for Lean missing."""
+    """`files` are those that a program may import, and `prompt_population` is the most new prompts in a generation.
+
+    Raises InputError for a faulty template, or for Lean missing.
+    """
     wording = Templates(templates)
 
     def author(track: str) -> Author:
@@ -66,9 +69,9 @@ def cast(
         wording.render("seed_prompt", statement=statement) if seed_prompt is None else seed_prompt,
         rewriter,
         idle=idle,
-        size=prompt_population or settings.population_size,
+        size=settings.population_size,
         min_tries=options.prompt.min_tries,
-        proposals=options.prompt.proposals,
+        proposals=1 if prompt_population is None else prompt_population,
         max_chars=options.prompt.max_chars,
     )
     programs = writer("program", files or {}) if program_models else None

@@ -21,7 +21,6 @@ class Leeway(BaseModel):
 
 class PromptOptions(Leeway):
     min_tries: int = Field(3, ge=1, description="Programs that a new prompt writes before it is ranked.")
-    proposals: int = Field(1, ge=1, description="New prompts in a generation, at most.")
     max_chars: int = Field(3000, ge=1, description="The longest prompt, unless the seed is longer.")
 
 
