@@ -1,8 +1,10 @@
-"""Argument values as Python source and back, and how large they are."""
+"""Argument values as Python source, and how large they are."""
 
-import ast
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,17 +12,18 @@ import numpy as np
 Args: TypeAlias = tuple[Any, ...]
 
 DECIMAL_BITS = 10_000  # Python refuses to read an integer of over 4,300 decimal digits, but reads any in hexadecimal.
-_MAKERS: dict[str, Any] = {
-    "float": float,
-    "complex": complex,
-    "set": set,
-    "frozenset": frozenset,
-    "bytearray": lambda data: bytearray(b"" + data),
-}
+_IMPORTS: tuple[tuple[Any, str], ...] = (
+    (deque, "from collections import deque"),
+    (Decimal, "from decimal import Decimal"),
+    (Fraction, "from fractions import Fraction"),
+    (np.ndarray | np.generic, "import numpy as np"),
+)
 
 
 def literal(value: Any) -> str:
     """An expression for the value, of the same types throughout, and the same text in every process."""
+    if type(value) is str or (type(value) is int and value.bit_length() <= DECIMAL_BITS):
+        return repr(value)
     match value:
         case np.ndarray():
             reshape = f".reshape({value.shape!r})" if value.size == 0 and value.ndim > 1 else ""
@@ -37,6 +40,8 @@ def literal(value: Any) -> str:
             return f"[{', '.join(map(literal, value))}]"
         case tuple():
             return f"({', '.join(map(literal, value))}{',' if len(value) == 1 else ''})"
+        case deque():
+            return f"deque({literal(list(value))})"
         case set() | frozenset():
             members = f"{{{', '.join(sorted(map(literal, value)))}}}" if value else ""
             return f"frozenset({members})" if isinstance(value, frozenset) else members or "set()"
@@ -47,24 +52,8 @@ def literal(value: Any) -> str:
 
 def imports(values: Iterable[Any]) -> list[str]:
     """The import lines that these values' literals need."""
-    needs_numpy = any(isinstance(part, np.ndarray | np.generic) for value in values for part in parts(value))
-    return ["import numpy as np"] if needs_numpy else []
-
-
-def read(node: ast.expr) -> Any:
-    """The value of an expression that `literal` wrote, without running it. Raises ValueError for any other."""
-    try:
-        match node:
-            case ast.List(items) | ast.Tuple(items) | ast.Set(items):
-                kind = {ast.List: list, ast.Tuple: tuple, ast.Set: set}[type(node)]
-                return kind(read(item) for item in items)
-            case ast.Dict(keys, items):
-                return {read(key or ast.Name("")): read(item) for key, item in zip(keys, items, strict=True)}
-            case ast.Call(ast.Name(name), arguments, []) if name in _MAKERS:
-                return _MAKERS[name](*map(read, arguments))
-        return ast.literal_eval(node)
-    except (TypeError, OverflowError) as error:
-        raise ValueError(str(error)) from error
+    kinds = {type(part) for value in values for part in parts(value)}
+    return [line for kind, line in _IMPORTS if any(issubclass(other, kind) for other in kinds)]
 
 
 def ordered(members: Iterable[Any]) -> list[Any]:
@@ -79,14 +68,14 @@ def parts(value: Any) -> Iterator[Any]:
         for key, item in value.items():
             yield from parts(key)
             yield from parts(item)
-    elif isinstance(value, list | tuple | set | frozenset):
+    elif isinstance(value, list | tuple | set | frozenset | deque):
         for item in ordered(value) if isinstance(value, set | frozenset) else value:
             yield from parts(item)
 
 
 def size(value: Any) -> int:
     """How many values and characters it holds. A big integer counts one for each 64 bits."""
-    if isinstance(value, list | tuple | set | frozenset):
+    if isinstance(value, list | tuple | set | frozenset | deque):
         return 1 + sum(map(size, value))
     if isinstance(value, str | bytes | bytearray):
         return 1 + len(value)

@@ -21,8 +21,9 @@ def vary_number(value: Number, palette: Palette) -> Number:
         changed = type(value)(changed)
     except (OverflowError, ValueError):
         return type(value)(0)
-    within = abs(changed) <= palette.reach.magnitude and (isinstance(changed, int) or math.isfinite(changed))
-    return changed if within else value
+    reach = palette.reach
+    tame = isinstance(changed, int) or (math.isfinite(changed) and abs(changed) <= reach.real)
+    return changed if tame and abs(changed) <= reach.magnitude else value
 
 
 def _related(value: Number, palette: Palette) -> Number | None:

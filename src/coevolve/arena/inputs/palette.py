@@ -14,7 +14,8 @@ MOST_PARTS = 400  # Of each parent: enough to know its kind of values, however l
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Reach:
-    """How far variation may go. `size` caps a whole input (see `literals.size`), and `magnitude` any new number.
+    """How far variation may go. `size` caps a whole input (see `literals.size`), `magnitude` any new number, and
+    `real` a new float: far from the user's own, right programs differ by their rounding.
 
     With `foreign`, a value may change its type: True for 1, or None among numbers. That is safe only where `valid`
     says which types may be asked.
@@ -22,6 +23,7 @@ class Reach:
 
     size: int = 300
     magnitude: float = math.inf
+    real: float = math.inf
     foreign: bool = True
 
 

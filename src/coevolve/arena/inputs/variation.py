@@ -1,8 +1,11 @@
 """Mutation and crossover of whole inputs. No input is ever changed in place."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import Decimal
+from fractions import Fraction
 from itertools import islice
 from random import Random
 from typing import Any
@@ -92,14 +95,18 @@ def vary(value: Any, palette: Palette) -> Any:
             return vary_number(value, palette)
         case complex():
             return complex(vary_number(value.real, palette), vary_number(value.imag, palette))
+        case Fraction():
+            return Fraction(vary_number(value.numerator, palette), vary_number(value.denominator, palette) or 1)
+        case Decimal():
+            return Decimal(repr(vary_number(float(value) if value.is_finite() else 0.0, palette)))
         case str():
             return vary_text(value, palette)
         case bytes() | bytearray():
             return type(value)(vary_text(value.decode("latin-1"), palette).encode("latin-1", "replace"))
         case tuple() if value and _is_record(value, palette):
             return _vary_some(value, palette)
-        case list() | tuple():
-            return type(value)(_vary_items(value, palette))
+        case list() | tuple() | deque():
+            return type(value)(_vary_items(list(value), palette))
         case set() | frozenset():
             return type(value)(filter(_hashable, _vary_items(ordered(value), palette)))
         case dict():

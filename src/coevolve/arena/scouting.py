@@ -1,0 +1,84 @@
+"""New cases near known ones: varied, then put to the anchor under limits tight enough to try many."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import inf, isfinite
+from random import Random
+
+from coevolve.arena.anchor import Anchor
+from coevolve.arena.cases import Case, smallest_first
+from coevolve.arena.inputs.constants import Constants, harvest
+from coevolve.arena.inputs.literals import parts, size
+from coevolve.arena.inputs.palette import Reach
+from coevolve.arena.inputs.variation import variants
+from coevolve.core.execution import Limits
+from coevolve.sandbox import codec
+
+STEPS = 20_000  # A few milliseconds of traced code: enough for a quadratic loop over a hundred items.
+SECONDS = 0.1  # For work that no step count sees, such as a huge power.
+MEMORY_MB = 256
+MOST_STEPS = 200_000
+SAMPLE = 16
+HEADROOM = 4  # A new input may cost this many times the dearest of the user's own.
+BOLD_SHARE = 0.3  # How often numbers may grow without bound, which is when the reference is apt to be killed.
+
+
+@dataclass(frozen=True)
+class Scout:
+    """`home` are the user's own cases, which show what inputs are like. The dearest took the reference `steps` lines
+    (None where that was too many to count)."""
+
+    anchor: Anchor
+    home: tuple[Case, ...]
+    steps: int | None
+
+    @classmethod
+    async def of(cls, anchor: Anchor, home: Sequence[Case]) -> "Scout":
+        """Where the user's own cases do not fit the tight limits, scouting goes by the task's."""
+        largest = [case.args for case in smallest_first(home)[-SAMPLE:]]
+        limits = replace(anchor.problem.limits, steps=MOST_STEPS, seconds=SECONDS + MOST_STEPS / 1e6)
+        runs = await anchor.reference(largest, limits, patience=1)
+        scout = cls(anchor, tuple(home), max((run.steps for run in runs), default=0))
+        if not any(run.killed for run in runs):
+            runs = await anchor.reference(largest, scout.limits, patience=1)
+        return replace(scout, steps=None) if any(run.killed for run in runs) else scout
+
+    @cached_property
+    def constants(self) -> Constants:
+        return harvest(*self.anchor.sources, *(program.text for program in self.anchor.problem.programs))
+
+    @cached_property
+    def limits(self) -> Limits:
+        limits = self.anchor.problem.limits
+        if self.steps is None:
+            return replace(limits, seconds=limits.seconds / 2)
+        steps = max(STEPS * (10 if self.anchor.problem.goal == "fast" else 1), HEADROOM * self.steps)
+        seconds = min(limits.seconds, SECONDS + steps / 1e6)
+        return replace(limits, steps=steps, seconds=seconds, memory_mb=min(limits.memory_mb, MEMORY_MB))
+
+    @cached_property
+    def _reach(self) -> Reach:
+        numbers = [part for case in self.home for part in parts(case.values) if type(part) in (int, float)]
+        largest = max((abs(number) for number in numbers if type(number) is int or isfinite(number)), default=0)
+        longest = max(size(case.values) for case in self.home)
+        room = {"correct": 300, "fast": 1000, "score": 60}[self.anchor.problem.goal]
+        magnitude = max(10_000, 10 * largest, *(2 * abs(number) for number in self.constants.numbers))
+        return Reach(size=max(room, 2 * longest), magnitude=magnitude, real=magnitude, foreign=self.anchor.checks_types)
+
+    async def near(
+        self, parents: Sequence[Case], rng: Random, count: int, *, besides: Collection[str] = ()
+    ) -> list[Case]:
+        """Those of `count` variants that the anchor admits. `besides` are inputs to leave out, in the codec's text."""
+        reach = self._reach
+        if rng.random() < BOLD_SHARE:
+            reach = replace(reach, magnitude=inf)
+        made = variants([case.values for case in parents], self.constants, rng, count, reach=reach)
+        inputs = [text for args in made if (text := codec.dumps(args)) not in besides]
+        admissions = await self.anchor.admit(inputs, limits=self.limits, patience=1)
+        return [each.case for each in admissions if each.case and self.fair(each.case)]
+
+    def fair(self, case: Case) -> bool:
+        """An exception is the right answer only if the anchor raises it on purpose, or a user's case expects it."""
+        expected = (known.raises for known in self.home)
+        return case.raises is None or case.raises in self.anchor.deliberate or case.raises in expected
