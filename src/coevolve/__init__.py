@@ -11,6 +11,7 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so that `import coevolve` costs nothing.
 _HOMES = {
     "BaselineComparison": "tuning.baseline",
+    "CalibrateTask": "api.kinds.calibrate",
     "CrossoverStrategy": "core.space",
     "EvolutionEngine": "api.engine",
     "EvolutionResult": "api.result",

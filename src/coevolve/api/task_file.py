@@ -13,7 +13,13 @@ from coevolve.api.task import Task
 from coevolve.core.errors import InputError, did_you_mean
 
 FILE_NAME = "coevolve.yaml"
-KINDS = {"program": "ProgramTask", "tune": "TuneTask", "memory": "MemoryTask", "foreign": "ForeignTask"}
+KINDS = {
+    "program": "ProgramTask",
+    "tune": "TuneTask",
+    "memory": "MemoryTask",
+    "foreign": "ForeignTask",
+    "calibrate": "CalibrateTask",
+}
 
 
 def task_class(kind: str) -> type[Task]:

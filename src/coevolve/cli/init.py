@@ -15,10 +15,11 @@ class Kind(StrEnum):
     program = "program"
     tune = "tune"
     memory = "memory"
+    calibrate = "calibrate"
 
 
 def init(
-    kind: Annotated[Kind, typer.Argument(metavar="KIND", help="program, tune or memory.")],
+    kind: Annotated[Kind, typer.Argument(metavar="KIND", help="program, tune, memory or calibrate.")],
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write the task.")],
     function: Annotated[
         str | None,
