@@ -11,8 +11,8 @@ import optuna
 from benchmarks.landscapes import landscape, midpoint
 from benchmarks.landscapes.zdt import VARIABLES, zdt
 
-# The pruner's test is slow, so it is asked after this many cases. That is also the batch in which coevolve races.
-PRUNE_EVERY = 10
+# The pruner is asked every few cases. Below 14, with ties, its test lists every permutation, for minutes a study.
+PRUNE_FROM, PRUNE_EVERY = 15, 5
 
 
 def suggest(trial, parameters):
@@ -45,7 +45,7 @@ def tune(name, data, seed, marks, cases, multivariate=True, threshold=None):
             scores.append(problem.score(values, case))
             if threshold:
                 trial.report(scores[-1], case)
-                if len(scores) % PRUNE_EVERY == 0 and trial.should_prune():
+                if len(scores) >= PRUNE_FROM and len(scores) % PRUNE_EVERY == 0 and trial.should_prune():
                     break
         spent += len(scores)
         study.tell(trial, mean := sum(scores) / len(scores))

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
@@ -10,7 +10,6 @@ from typing import Any, Literal
 from coevolve.api.files.text import read_text
 from coevolve.core.candidate import Candidate
 from coevolve.core.errors import InputError, did_you_mean
-from coevolve.core.parameter import is_number
 from coevolve.core.space import nested
 from coevolve.store.reader import Reader
 from coevolve.tuning.goal import usual_direction
@@ -18,13 +17,13 @@ from coevolve.tuning.goal import usual_direction
 FORMAT, FORMAT_VERSION = "coevolve-candidates", 1
 
 
-@dataclass(frozen=True, kw_only=True)
-class EvolvableConfig:
-    """One candidate with its results. It can be indexed like its `config`: `best["retrieval"]["top_k"]`.
+@dataclass(frozen=True, kw_only=True, eq=False)
+class EvolvableConfig(Mapping[str, Any]):
+    """One candidate with its results. As a mapping it is its `config`, so a pipeline can take it as it is.
 
     `config` is nested, as a pipeline receives it; a program or a prompt is `{"text": ...}`. `fitness_scores` are the
     objectives' means on the training cases, in their own units, and are empty for a candidate that failed or was
-    dropped early. `evaluation_count` is the number of its trials.
+    dropped early. `score` is what it was ranked by, in its own units, and `evaluation_count` the number of its trials.
     """
 
     config: dict[str, Any]
@@ -33,11 +32,27 @@ class EvolvableConfig:
     parent_ids: list[str] = field(default_factory=list)
     fitness_scores: dict[str, float] = field(default_factory=dict)
     evaluation_count: int = 0
+    score: float | None = None
+    track: str = "config"
+    operator: str = "seed"
+    prompt_id: str | None = None
     directions: dict[str, str] = field(default_factory=dict, repr=False)
     scales: dict[str, float] = field(default_factory=dict, repr=False)
 
     def __getitem__(self, component: str) -> Any:
         return self.config[component]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.config)
+
+    def __len__(self) -> int:
+        return len(self.config)
+
+    @property
+    def text(self) -> str:
+        """The source of a program or an evaluator, or the words of a prompt. For a configuration, its JSON."""
+        text = self.config.get("text")
+        return text if isinstance(text, str) else json.dumps(self.config, indent=2)
 
     def combined_fitness(self, weights: Mapping[str, float] | Literal["equal"] | None = None) -> float:
         """The weighted mean of the objectives, each divided by its scale, where a minimised one counts against.
@@ -72,19 +87,23 @@ def config_of(reader: Reader, candidate: Candidate) -> EvolvableConfig:
         parent_ids=list(candidate.origin.parents),
         fitness_scores=dict(standing.fitness.objectives) if standing and standing.fitness.valid else {},
         evaluation_count=reader.trial_count(candidate),
+        score=None if not standing or standing.fitness.score is None else info.sign * standing.fitness.score,
+        track=candidate.track,
+        operator=candidate.origin.operator,
+        prompt_id=candidate.origin.prompt,
         directions={objective.name: objective.direction for objective in info.objectives},
         scales=extras.get("scales", {}),
     )
 
 
-def candidates_text(configs: Iterable[EvolvableConfig | Mapping[str, Any]]) -> str:
+def candidates_text(configs: Iterable[Mapping[str, Any]]) -> str:
     """The contents of a candidates file."""
     entries = [each if isinstance(each, EvolvableConfig) else EvolvableConfig(config=dict(each)) for each in configs]
     document = {"format": FORMAT, "format_version": FORMAT_VERSION, "candidates": [asdict(each) for each in entries]}
     return json.dumps(document, indent=2) + "\n"
 
 
-def save_candidate_configs(configs: Iterable[EvolvableConfig | Mapping[str, Any]], path: str | Path) -> None:
+def save_candidate_configs(configs: Iterable[Mapping[str, Any]], path: str | Path) -> None:
     """Write a candidates file, in one step. The first configuration is where a later run starts."""
     target, text = Path(path).resolve(), candidates_text(configs)
     draft = target.with_name(f".{target.name}.{os.getpid()}")
@@ -112,7 +131,7 @@ def load_candidate_configs(path: str | Path) -> list[EvolvableConfig]:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f"{path} is not a candidates file. {fix}")
     version, entries = document.get("format_version"), document.get("candidates")
-    if not is_number(version) or version > FORMAT_VERSION:
+    if not isinstance(version, int) or version > FORMAT_VERSION:
         raise InputError(
             f"{path} has format version {version}, but this coevolve reads up to {FORMAT_VERSION}. Upgrade coevolve."
         )

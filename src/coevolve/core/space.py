@@ -15,7 +15,7 @@ from coevolve.core.component import SUITED, CrossoverStrategy, EvolvableComponen
 from coevolve.core.constraint import Constraint, parse
 from coevolve.core.declaration import settle
 from coevolve.core.errors import InputError, did_you_mean
-from coevolve.core.identity import Json
+from coevolve.core.identity import Json, content_id
 from coevolve.core.parameter import ParameterDef, is_number, same, shown
 
 __all__ = [
@@ -60,9 +60,9 @@ class Space:
         self.constraints = self._parsed_constraints()
         self.defaults = self._lowered_defaults()
 
-    def capped(self, ceilings: Mapping[str, float]) -> "Space":
-        merged = {**self.ceilings, **ceilings}
-        return Space(self.components, constraints=self._shared, evolve=self._evolve, ceilings=merged)
+    def freeing(self, names: Sequence[str]) -> "Space":
+        """This space with just these components or parameters free."""
+        return Space(self.components, constraints=self._shared, evolve=names, ceilings=self.ceilings)
 
     def replacing(self, parameters: Mapping[str, ParameterDef]) -> "Space":
         """This space with other definitions for these dotted names."""
@@ -76,6 +76,12 @@ class Space:
     def size(self) -> float:
         """At most this many configurations can be reached."""
         return math.prod(float(self.parameters[name].size) for name in self.free)
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with the configurations that are allowed, and not with how they are described or searched."""
+        parameters = {name: vars(replace(each, description="")) for name, each in self.parameters.items()}
+        return content_id(parameters, sorted(self.free), sorted(each.text for each in self.constraints))
 
     def mutations(self, name: str) -> MutationStrategy:
         suited = SUITED[self.parameters[name].type]

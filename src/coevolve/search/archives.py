@@ -39,7 +39,7 @@ class Elitist:
 
 @dataclass(frozen=True, slots=True)
 class MapElites:
-    """The `depth` best of each cell of a fixed grid. A failure holds no cell, and survives only where all have failed."""
+    """The `depth` best of each cell of a fixed grid. A failure holds no cell, and survives only if all failed."""
 
     descriptors: tuple[Descriptor, ...]
     depth: int = 1

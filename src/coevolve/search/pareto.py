@@ -8,6 +8,9 @@ from coevolve.core.fitness import Objective
 
 Point: TypeAlias = Sequence[float]
 
+# The time to measure a volume grows steeply with its axes.
+MEASURED_AXES = 4
+
 
 def point(values: Mapping[str, float], objectives: Sequence[Objective]) -> tuple[float, ...]:
     return tuple(objective.sign * values[objective.name] for objective in objectives)
@@ -75,3 +78,15 @@ def spread(points: Sequence[Point], taken: Sequence[Point], count: int) -> list[
         chosen.append(gaps.index(max(gaps)))
         near.append(scaled[chosen[-1]])
     return chosen
+
+
+def advance(before: Sequence[Point], after: Sequence[Point]) -> float:
+    """How much more `after` dominates than `before`, as a share of the box that holds both."""
+    import moocore
+    import numpy as np
+
+    points = np.array([*before, *after])[:, :MEASURED_AXES]
+    unit = (points - points.min(axis=0)) / np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 1.0)
+    # The corner lies a little outside the box, so that the ends of a front count too.
+    old, new = (moocore.hypervolume(part, ref=-0.1, maximise=True) for part in np.split(unit, [len(before)]))
+    return float(new - old)

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from coevolve.core.errors import InputError
 from coevolve.core.identity import Json, content_id
 from coevolve.core.parameter import shown
+from coevolve.tuning.judge.expectation import EXPECTATION_FIELDS
 
-EXPECTATION = frozenset(
-    {"expectation", "expected_topics", "expected_entities", "gold_answer", "required_facts", "forbidden_content"}
-)
+EXPECTATION = frozenset({"expectation", *EXPECTATION_FIELDS})
 MARKS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": None, "none": None}
 
 
@@ -48,7 +47,7 @@ def make_cases(records: Iterable[Mapping[str, Json]], *, key: str = "cases") -> 
                 f"{key}: cases {places[name]} and {number} both have the id {shown(name)}. Give each its own.",
                 key=(key,),
             )
-        content = content_id({field: value for field, value in fields.items() if field != "is_holdout"})
+        content = content_id(_loose({**fields, "is_holdout": None}))
         identity = content_id(content, copies[content]) if copies[content] else content
         copies[content] += 1
         name = name or f"#{number}"
@@ -69,6 +68,17 @@ def _plain(record: Mapping[str, Json], number: int, key: str) -> dict[str, Json]
             key=(key,),
         ) from None
     return fields
+
+
+def _loose(value: Json) -> Json:
+    """The form in which a case is the same from any kind of file: a table has no types, and no absent fields."""
+    if isinstance(value, Mapping):
+        return {str(name): _loose(each) for name, each in value.items() if each is not None and each != ""}
+    if isinstance(value, list | tuple):
+        return [_loose(each) for each in value]
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _word(value: Json) -> str:

@@ -3,18 +3,19 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from coevolve.core.errors import InputError, did_you_mean
 from coevolve.core.fitness import Objective
 from coevolve.core.trial import Trial
+from coevolve.search.intervals import Array
 
-Array: TypeAlias = NDArray[np.float64]
-
+MISSING = "missing_metric"
 COSTS = ("latency", "cost")
+UNPRICED = "unpriced_calls"
+"""The metric of a trial that asked a model of unknown price. Its cost is then unknown, not 0."""
 EFFICIENCY = "context_efficiency"
 CORRELATION = "correlation_with_human"
 """Spearman's correlation, over the cases, between the metrics `rating` and `human`."""
@@ -88,6 +89,15 @@ class Goal:
             [o.sign * shares.get(o.name, 0.0) / total / self.scales.get(o.name, 1.0) for o in self.objectives]
         )
 
+    @property
+    def signs(self) -> Array:
+        return np.array([float(objective.sign) for objective in self.objectives])
+
+    def worst(self, table: Array) -> Array:
+        """The worst value of each objective among these rows."""
+        worst: Array = (table * self.signs).min(axis=0) * self.signs
+        return worst
+
     def scaled_by(self, start: Array) -> "Goal":
         """With a scale for each weighted objective that states none, from the start's values by case and objective.
 
@@ -102,10 +112,23 @@ class Goal:
 
     def read(self, trial: Trial) -> list[float | None]:
         """A trial's value for each objective. None where it has none."""
-        values = [metric(trial, name) for name in self.names]
-        if values[0] is None and trial.metrics.keys() <= {"score", *COSTS}:
-            values[0] = trial.metrics.get("score")  # A bare number stands for the first objective.
+        values = [metric(trial, objective.name) for objective in self.objectives]
+        if "score" in trial.metrics and trial.metrics.keys() <= {"score", UNPRICED, *COSTS}:
+            # A bare number stands for the first objective that is not measured, or else for the only one.
+            place = values.index(None) if None in values else 0
+            if values[place] is None or (len(values) == 1 and self.objectives[0].name not in trial.metrics):
+                values[place] = trial.metrics["score"]
         return values
+
+    def lacking(self, trial: Trial) -> str | None:
+        """Which objective a trial has no value for, and what to do about it."""
+        if None not in (values := self.read(trial)):
+            return None
+        name = self.names[values.index(None)]
+        if name == "cost":
+            return "The cost is not known. Give the model a price, or report dollars with run.report."
+        hint = did_you_mean(name, trial.metrics) if trial.metrics else "Return a number under that name."
+        return f"The result has no number for the objective {name}. {hint}"
 
 
 def usual_direction(name: str) -> str:
@@ -120,7 +143,7 @@ def metric(trial: Trial, name: str) -> float | None:
     if name == "latency":
         return trial.seconds
     if name == "cost":
-        return trial.usage.dollars
+        return None if UNPRICED in metrics else trial.usage.dollars
     if name == CORRELATION:
         return metrics.get("rating") if "human" in metrics else None
     if name == EFFICIENCY:

@@ -1,11 +1,13 @@
-"""Intervals for paired differences, and rank correlation."""
+"""Intervals for paired differences."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from coevolve.tuning.goal import Array
+Array: TypeAlias = NDArray[np.float64]
 
 TAIL = 0.025
 # Five differences all fall on one side once in 32 times by luck, which is more often than TAIL.
@@ -38,7 +40,7 @@ def paired_interval(before: Array, after: Array, groups: Sequence[str]) -> Inter
     low, high = _subset_interval(differences, np.ones(len(differences)))
     _, member = np.unique(groups, return_inverse=True)
     if FEWEST <= member.max() + 1 < len(differences):
-        by_group = _subset_interval(np.bincount(member, differences), np.bincount(member).astype(float))
+        by_group = _subset_interval(np.bincount(member, differences).astype(float), np.bincount(member).astype(float))
         low, high = min(low, by_group[0]), max(high, by_group[1])
     noise = ROUNDING * float(np.abs(differences).max())
     return Interval(mean, *(0.0 if abs(end) <= noise else end for end in (low, high)))
@@ -56,15 +58,3 @@ def _subset_interval(sums: Array, sizes: Array) -> tuple[float, float]:
     means = np.sort(totals / weights)
     cut = int(TAIL * (count + 1))
     return float(means[cut - 1]), float(means[-cut])
-
-
-def correlation_parts(one: Array, other: Array) -> Array:
-    """Each pair's part in Spearman's correlation: their mean is the correlation, and their spread is its error."""
-    x, y = _standard_ranks(one), _standard_ranks(other)
-    return x * y - float((x * y).mean()) * ((x**2 + y**2) / 2 - 1)
-
-
-def _standard_ranks(values: Array) -> Array:
-    _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
-    ranks: Array = (np.cumsum(counts) - counts / 2)[place]
-    return (ranks - ranks.mean()) / (float(ranks.std()) or 1.0)

@@ -1,0 +1,89 @@
+"""Two candidates on the same cases, pair by pair."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from coevolve.search.intervals import Array, Interval, paired_interval
+from coevolve.tuning.goal import Goal, metric
+from coevolve.tuning.scorer import UNSCORED
+from coevolve.tuning.sheet import Mask, Sheet
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """Means in the measure's own units, and the gain, which is positive for better."""
+
+    before: float
+    after: float
+    gain: Interval
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A case that both failed, or that a judge could not rate, is left out. Where just one failed, it gets the
+    worst value that either had on any case."""
+
+    before: Sheet
+    after: Sheet
+    goal: Goal
+
+    @cached_property
+    def mask(self) -> Mask:
+        kept: Mask = self.before.answered | self.after.answered
+        for sheet in (self.before, self.after):
+            kept[[place for place, cause in sheet.causes.items() if cause == UNSCORED]] = False
+        return kept
+
+    @property
+    def count(self) -> int:
+        return int(self.mask.sum())
+
+    @property
+    def groups(self) -> list[str]:
+        return [self.before.cases[int(place)].group for place in np.flatnonzero(self.mask)]
+
+    @cached_property
+    def tables(self) -> tuple[Array, Array]:
+        before, after = (np.full((self.count, len(self.goal.objectives)), np.nan) for _ in range(2))
+        for table, sheet in ((before, self.before), (after, self.after)):
+            if (answered := self.mask & sheet.answered).any():
+                table[answered[self.mask]] = sheet.table(answered)
+        both = np.vstack([before, after])
+        worst = self.goal.worst(both[~np.isnan(both[:, 0])])
+        return np.where(np.isnan(before), worst, before), np.where(np.isnan(after), worst, after)
+
+    @property
+    def scores(self) -> tuple[Array, Array]:
+        """Each case's value of the goal's measure, in its own units."""
+        before, after = (self.goal.sign * table @ self.goal.coefficients for table in self.tables)
+        return before, after
+
+    @cached_property
+    def overall(self) -> Change:
+        return _change(*self.scores, self.goal.sign, self.groups)
+
+    def objective(self, column: int) -> Change:
+        before, after = self.tables
+        return _change(before[:, column], after[:, column], self.goal.objectives[column].sign, self.groups)
+
+    def metric(self, name: str) -> Change | None:
+        """The change in an objective, or in any metric to be maximised on the cases where both have it."""
+        if name in self.goal.names:
+            return self.objective(self.goal.names.index(name))
+        places = np.flatnonzero(self.before.answered & self.after.answered).tolist()
+        pairs = {at: [metric(sheet.trials[at], name) for sheet in (self.before, self.after)] for at in places}
+        whole = {at: pair for at, pair in pairs.items() if None not in pair}
+        if not whole:
+            return None
+        before, after = np.array(list(whole.values())).T
+        return _change(before, after, 1, [self.before.cases[at].group for at in whole])
+
+    def failed_by(self, sheet: Sheet) -> list[int]:
+        """The cases that this side failed and the other answered."""
+        return [int(place) for place in np.flatnonzero(self.mask & ~sheet.answered)]
+
+
+def _change(before: Array, after: Array, sign: int, groups: list[str]) -> Change:
+    return Change(float(before.mean()), float(after.mean()), paired_interval(sign * before, sign * after, groups))

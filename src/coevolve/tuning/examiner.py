@@ -1,0 +1,73 @@
+"""Has candidates meet cases, through the journal and the budget."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from coevolve.core.candidate import Candidate
+from coevolve.core.context import Context, History
+from coevolve.core.identity import content_id
+from coevolve.core.space import Space, nested
+from coevolve.core.trial import Meeting, Trial
+from coevolve.tuning.cases import Case
+from coevolve.tuning.examples import without_own
+from coevolve.tuning.goal import Goal
+from coevolve.tuning.scorer import Scorer
+from coevolve.tuning.sheet import Sheet
+from coevolve.tuning.split import Split
+
+
+class Examiner:
+    """`retake` counts the starts that failed on every case. Their cause, such as a missing file, may have been mended
+    without a change to the scorer, so each new start keeps its trials apart from theirs."""
+
+    def __init__(self, scorer: Scorer, space: Space, split: Split, goal: Goal, repeats: int) -> None:
+        self.scorer, self.goal, self.repeats = scorer, goal, repeats
+        self.retake = 0
+        self._examples = {name: each for name, each in space.parameters.items() if each.type == "examples"}
+        self._cases = {case.id: case for case in (*split.train, *split.holdout, *split.test)}
+
+    @property
+    def id(self) -> str:
+        return content_id(dict(self.scorer.fingerprint), self.retake)
+
+    def blank(self, candidate: Candidate, cases: Sequence[Case]) -> Sheet:
+        return Sheet(candidate, cases, self.goal)
+
+    def recorded(self, candidate: Candidate, cases: Sequence[Case], history: History) -> Sheet:
+        """What the journal already holds."""
+        sheet, places = self.blank(candidate, cases), range(len(cases))
+        meetings = [Meeting(candidate, case.id, repeat) for case in cases for repeat in range(self.repeats)]
+        self._enter(sheet, places, history.recorded(self.id, meetings))
+        return sheet
+
+    async def whole(self, candidates: Sequence[Candidate], cases: Sequence[Case], context: Context) -> list[Sheet]:
+        """Each candidate on all the cases, as far as the budget goes."""
+        sheets = [self.blank(candidate, cases) for candidate in candidates]
+        await self.fill([(sheet, range(len(cases))) for sheet in sheets], context)
+        return sheets
+
+    async def fill(self, wanted: Sequence[tuple[Sheet, Iterable[int]]], context: Context) -> bool:
+        """Have each sheet's candidate meet the cases at these places. False if the budget left some out."""
+        due = [(sheet, [place for place in places if not sheet.met[place]]) for sheet, places in wanted]
+        size = 1 if self._examples else self.scorer.batch_size
+        batches = [
+            [Meeting(sheet.candidate, sheet.cases[place].id, repeat) for place in places[start : start + size]]
+            for sheet, places in due
+            for repeat in range(self.repeats)
+            for start in range(0, len(places), size)
+        ]
+        trials = await context.meet(self.id, batches, self._play) if batches else {}
+        for sheet, places in due:
+            self._enter(sheet, places, trials)
+        return len(trials) == sum(map(len, batches))
+
+    def _enter(self, sheet: Sheet, places: Iterable[int], trials: Mapping[Meeting, Trial]) -> None:
+        for place in places:
+            meetings = (Meeting(sheet.candidate, sheet.cases[place].id, repeat) for repeat in range(self.repeats))
+            found = [trial for meeting in meetings if (trial := trials.get(meeting))]
+            if len(found) == self.repeats:
+                sheet.enter(place, found)
+
+    async def _play(self, meetings: Sequence[Meeting], context: Context) -> Sequence[Trial]:
+        cases = [self._cases[meeting.opponent] for meeting in meetings]
+        values = without_own(meetings[0].candidate.values, self._examples, cases[0])
+        return await self.scorer.score(nested(values), cases, meetings[0].repeat, context)

@@ -1,0 +1,38 @@
+"""Each generation's best on the held-out cases. What is seen here goes to the report, and never to the search."""
+
+from collections.abc import Sequence
+
+from coevolve.core.candidate import Candidate
+from coevolve.core.context import Context
+from coevolve.core.fitness import Standing
+from coevolve.tuning.cases import Case
+from coevolve.tuning.examiner import Examiner
+from coevolve.tuning.panel import Panel
+from coevolve.tuning.sheet import Sheet
+
+# For scores larger than 1, the gap is this share of the score.
+OVERFITTING_GAP = 0.10
+
+
+class Holdout:
+    def __init__(self, examiner: Examiner, cases: Sequence[Case]) -> None:
+        self._examiner, self._cases = examiner, cases
+        self._latest: Sheet | None = None
+
+    async def score(self, candidate: Candidate, panel: Panel, context: Context) -> float | None:
+        """On the cases that it answers. None where there are none, or the budget does not cover them all."""
+        if self._latest is None or self._latest.candidate != candidate:
+            self._latest = self._examiner.blank(candidate, self._cases)
+        sheet = self._latest
+        complete = await self._examiner.fill([(sheet, range(len(self._cases)))], context)
+        return float(sheet.means(sheet.answered) @ panel.coefficients) if complete and sheet.answered.any() else None
+
+    def warn_of_gap(self, champion: Standing, held_out: float | None, panel: Panel, context: Context) -> None:
+        trained, goal = champion.fitness.score, panel.goal
+        if trained is not None and held_out is not None and trained - held_out > OVERFITTING_GAP * max(1, abs(trained)):
+            context.warn(
+                "overfitting",
+                f"Possible overfitting: the best of generation {context.generation} has {goal.measure} "
+                f"{goal.sign * trained:.3g} on the training cases, but {goal.sign * held_out:.3g} on the "
+                f"{len(self._cases)} held out. Trust the verdict over the training score; more cases narrow the gap.",
+            )

@@ -1,0 +1,262 @@
+"""A tuning job: a space, cases, a scorer and a goal, made ready for the engine."""
+
+import json
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+
+from coevolve.core.candidate import Candidate, Origin
+from coevolve.core.conclusion import Conclusion, Table, Verdict
+from coevolve.core.context import Context
+from coevolve.core.errors import InputError, did_you_mean
+from coevolve.core.fitness import Standing
+from coevolve.core.identity import Json, content_id
+from coevolve.core.job import Estimate, Fingerprint
+from coevolve.core.settings import Settings
+from coevolve.core.space import Space, flat, nested
+from coevolve.core.usage import Budget, Usage
+from coevolve.models.roles import typical_usage
+from coevolve.search.archives import front
+from coevolve.search.intervals import FEWEST
+from coevolve.search.pareto import point, spread
+from coevolve.search.racing import FIRST
+from coevolve.tuning import tables
+from coevolve.tuning.baseline import Baseline, compared
+from coevolve.tuning.breeding import TRACK
+from coevolve.tuning.checking import try_out
+from coevolve.tuning.comparison import Comparison
+from coevolve.tuning.examiner import Examiner
+from coevolve.tuning.examples import with_examples
+from coevolve.tuning.founding import last_line, prompts_of
+from coevolve.tuning.goal import Goal
+from coevolve.tuning.method import choose_method
+from coevolve.tuning.rewriter import Rewriter
+from coevolve.tuning.scorer import Config, Scorer
+from coevolve.tuning.sheet import Sheet
+from coevolve.tuning.split import Split
+from coevolve.tuning.survey import Share, sample_count
+from coevolve.tuning.track import ConfigTrack
+from coevolve.tuning.verdict import verdict_of
+
+OTHER_CANDIDATES = 3
+# For estimates: the share of children that finish a race, and the tokens that a rewrite reads and writes.
+FINISHING, REWRITE_READS, REWRITE_WRITES = 0.3, 2000, 500
+
+
+class TuningJob:
+    """Fits `core.job.Job`. Raises InputError for what cannot be searched.
+
+    `seeds` are nested configurations from an earlier run; the first replaces the defaults as the start. `files` is
+    given the champion once, at the end, and names more files for `best/`. With no `rewriter`, prompts are held.
+    """
+
+    lead = TRACK
+
+    def __init__(
+        self,
+        *,
+        space: Space,
+        split: Split,
+        scorer: Scorer,
+        goal: Goal,
+        settings: Settings,
+        budget: Budget,
+        seeds: Sequence[Mapping[str, Json]] = (),
+        baseline: Baseline | None = None,
+        rewriter: Rewriter | None = None,
+        files: Callable[[Config], Mapping[str, str]] | None = None,
+        facts: Mapping[str, str] | None = None,
+    ) -> None:
+        space = with_examples(space, split.train)
+        prompts = [name for name in prompts_of(space) if name in space.free]
+        self._held = [] if rewriter else prompts
+        self._space = _searchable(space, self._held)
+        self._split, self._settings, self._baseline = split, settings, baseline
+        self._rewriter, self._files, self._facts = rewriter if prompts else None, files, facts or {}
+        self._examiner = Examiner(scorer, self._space, split, goal, settings.repeats)
+        self._starters = _starters(self._space, seeds)
+        self._rival = baseline and _rival(self._space, self._starters[0], baseline)
+        self._track = ConfigTrack(
+            space=self._space,
+            split=split,
+            examiner=self._examiner,
+            starters=self._starters,
+            settings=settings,
+            method=choose_method(self._space, goal, len(split.train), settings, budget),
+            rewriter=self._rewriter,
+        )
+        self.tracks = [self._track]
+
+    def fingerprint(self) -> Fingerprint:
+        goal = self._examiner.goal
+        scoring = {
+            **self._examiner.scorer.fingerprint,
+            "components": self._space.fingerprint,
+            "objectives": content_id([asdict(each) for each in goal.objectives], goal.weights, goal.scales),
+            "seeds": content_id([each.id for each in self._starters]),
+            "search.repeats": str(self._settings.repeats),
+        }
+        return Fingerprint(fixed={"set of cases": self._split.fingerprint}, scoring=scoring)
+
+    def estimate(self) -> Estimate:
+        split, settings, scorer = self._split, self._settings, self._examiner.scorer
+        case, train = (scorer.cost + Usage(trials=1)) * settings.repeats, len(split.train)
+        proposals = settings.population_size * settings.islands
+        if self._track.method == "distribution":
+            proposals, generation = sample_count(settings), case * Share.of(1, math.inf, train, settings).meetings
+        else:
+            first = min(FIRST, train) if settings.racing else train
+            generation = case * round(proposals * (first + FINISHING * (train - first)))
+        if self._rewriter:
+            rewrite = typical_usage(self._rewriter.roster.models[0], read=REWRITE_READS, written=REWRITE_WRITES)
+            generation += rewrite * proposals
+        verdict = case * (len(split.holdout) + 2 * len(split.test))
+        if self._baseline:
+            rival = ((self._baseline.scorer or scorer).cost + Usage(trials=1)) * settings.repeats
+            verdict += rival * len(split.test or split.holdout or split.train)
+        seeds = case * (train * len(self._starters) + len(split.holdout))
+        return Estimate(seeds=seeds, generation=generation, proposals=proposals, verdict=verdict)
+
+    def reached(self, target: float) -> bool:
+        score = self._track.population.front[0].fitness.score
+        return score is not None and score >= self._examiner.goal.sign * target
+
+    async def check(self, context: Context, *, run_pipeline: bool) -> Sequence[str]:
+        self._warn(context)
+        lines = [f"{name}: {line}." for name, line in self._described().items()]
+        if not run_pipeline:
+            return [*lines, "The pipeline was not run. Add --try to run it on a few cases."]
+        return lines + await try_out(self._track.start, self._space, self._split.train, self._examiner, context)
+
+    async def conclude(self, context: Context) -> Conclusion:
+        self._warn(context)
+        track, split, goal = self._track, self._split, self._track.panel.goal
+        champion = track.population.front[0]
+        if not champion.fitness.valid:
+            verdict = Verdict(kind="unverified", reason=f"No configuration has a score: {champion.fitness.status}.")
+            return Conclusion(verdict=verdict, best=None, start=track.start.id)
+        cases, kind_of_case = (split.test, "test") if split.test else (split.holdout, "held-out")
+        sheets = await self._examiner.whole(list(dict.fromkeys([track.start, champion.candidate])), cases, context)
+        comparison = Comparison(sheets[0], sheets[-1], goal)
+        verdict = verdict_of(comparison, kind_of_case)
+        evidence: list[Table | None] = []
+        if verdict.gain is not None:
+            evidence += [tables.by_objective(comparison, kind_of_case), tables.by_category(comparison, kind_of_case)]
+        extras: dict[str, Json] = {"scales": dict(goal.scales), "candidates": self._candidates(champion)}
+        own = sheets[-1] if cases else track.sheet(champion.candidate, context.history)
+        evidence += await self._against_baseline(own, kind_of_case if cases else "training", extras, context)
+        if self._rewriter:
+            evidence.append(self._rewriter.roster.table("Models that rewrote prompts"))
+        config = nested(champion.candidate.values)
+        files = {"config.json": json.dumps(config, indent=2) + "\n", **(self._files(config) if self._files else {})}
+        return Conclusion(
+            verdict=verdict,
+            best=champion.candidate.id,
+            start=track.start.id,
+            objectives=champion.fitness.objectives,
+            front=[each.candidate.id for each in front(track.population.front, goal.objectives)],
+            files=files,
+            tables=[table for table in evidence if table],
+            facts={**self._described(), **_judged(track.sheet(champion.candidate, context.history)), **self._facts},
+            extras=extras,
+        )
+
+    async def _against_baseline(
+        self, champion: Sheet, kind_of_case: str, extras: dict[str, Json], context: Context
+    ) -> list[Table | None]:
+        if not self._baseline or not self._rival:
+            return []
+        name, own = self._baseline.name, self._examiner
+        examiner = Examiner(self._baseline.scorer or own.scorer, self._space, self._split, own.goal, own.repeats)
+        examiner.retake = own.retake
+        [sheet] = await examiner.whole([self._rival], champion.cases, context)
+        comparison = Comparison(sheet, champion, self._track.panel.goal)
+        if not (sheet.met.all() and champion.met.all() and sheet.answered.any() and comparison.count):
+            why = last_line(sheet.explain(min(sheet.causes))) if sheet.causes else "the budget did not cover it."
+            context.warn("baseline", f"There is no comparison with {name}, which could not be scored: {why}")
+            return []
+        result = compared(name, comparison, held_out=kind_of_case != "training")
+        extras["baseline"] = asdict(result)
+        return [tables.against_baseline(result), tables.by_category(comparison, kind_of_case, against=name)]
+
+    def _candidates(self, champion: Standing) -> list[str]:
+        objectives = self._examiner.goal.objectives
+        members = front(self._track.population.front, objectives)
+        points = [point(each.fitness.objectives, objectives) for each in (champion, *members)]
+        others = spread(points[1:], points[:1], OTHER_CANDIDATES)
+        return [champion.candidate.id, *(members[place].candidate.id for place in others)]
+
+    def _described(self) -> dict[str, str]:
+        split, track, goal = self._split, self._track, self._track.panel.goal
+        racing = self._settings.racing and goal.separable and len(split.train) > FIRST
+        facts = {
+            "Cases": f"{len(split.train)} for training, {len(split.holdout)} held out"
+            + (f", {len(split.test)} for the test" if split.test else ""),
+            "Parameters": f"{len(self._space.free)} of {len(self._space.parameters)} evolve",
+            "Method": track.method + (", with racing" if racing and track.method != "distribution" else ""),
+        }
+        if goal.weights and goal.scales.keys() >= goal.weights.keys():
+            terms = (
+                f"{'+-'[o.sign < 0]} {goal.weights[o.name]:g} × {o.name} / {goal.scales[o.name]:g}"
+                for o in goal.objectives
+                if o.name in goal.weights
+            )
+            facts["Weighted score"] = f"({' '.join(terms).removeprefix('+ ')}) / {sum(goal.weights.values()):g}"
+        return facts
+
+    def _warn(self, context: Context) -> None:
+        if self._held:
+            context.warn(
+                "no_rewriter",
+                f"No model can rewrite {', '.join(self._held)}, so it is held. Set models.prompt to evolve it.",
+            )
+        if 0 < (count := len(self._split.test or self._split.holdout)) < FEWEST:
+            context.warn(
+                "few_cases",
+                f"Only {count} cases are kept for the verdict, which needs {FEWEST} at the very least. Add cases.",
+            )
+
+
+def _searchable(space: Space, held: Sequence[str]) -> Space:
+    free = [name for name in space.free if name not in held]
+    if held and not free:
+        raise InputError(
+            f"Only a model can rewrite the prompt {held[0]}, and the task names none. Set models.prompt.",
+            key=("models",),
+        )
+    if not free:
+        raise InputError(
+            "Nothing can change: each parameter is held, or has just one value. Widen one, or add it to evolve.",
+            key=("components",),
+        )
+    return space.freeing(free) if held else space
+
+
+def _starters(space: Space, seeds: Sequence[Mapping[str, Json]]) -> list[Candidate]:
+    if not seeds:
+        return [Candidate.of_values(TRACK, space.defaults)]
+    given = [flat(seed) for seed in seeds]
+    if not given[0].keys() & space.parameters.keys():
+        raise InputError(
+            f"The seeds set {', '.join(list(given[0])[:3]) or 'nothing'}, but this task's parameters are "
+            f"{', '.join(space.parameters)}. Give seeds from a task with some of the same."
+        )
+    start = space.adopt(given[0])
+    adopted = [start, *(space.adopt(values, start) for values in given[1:])]
+    return list(dict.fromkeys(Candidate.of_values(TRACK, values, origin=Origin("import")) for values in adopted))
+
+
+def _rival(space: Space, start: Candidate, baseline: Baseline) -> Candidate:
+    """The baseline's values need not lie in the space: it may be just what the search is not allowed to be."""
+    values = flat(baseline.config or {})
+    for name in values if baseline.scorer is None else ():
+        if name not in space.parameters:
+            hint = did_you_mean(name, space.parameters)
+            raise InputError(f"baseline.config sets {name}, which is no parameter. {hint}", key=("baseline", "config"))
+    return Candidate.of_values("baseline", {**start.values, **values})
+
+
+def _judged(sheet: Sheet) -> dict[str, str]:
+    details = [trial.detail for trial in sheet.trials.values() if isinstance(trial.detail, dict)]
+    judges = [detail["judge"] for detail in details if "judge" in detail]
+    return {"Scored by": f"{judges[0]}; {len(judges)} of {len(sheet.cases)} judged"} if judges else {}

@@ -1,0 +1,83 @@
+"""What a pipeline returned, or raised, as plain data."""
+
+import math
+import reprlib
+import traceback
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from coevolve.authoring.wording import clipped
+from coevolve.core.trial import FREE, OK
+from coevolve.core.usage import Usage
+
+LONGEST_FEEDBACK = 4000
+FORMS = 'Return a number, a mapping of metrics such as {"recall": 0.5}, or {"answer": text} to be judged.'
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """`unusable` names the numbers that were not finite, which `metrics` leaves out."""
+
+    status: str = OK
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    feedback: str = ""
+    answer: str | None = None
+    context: str = ""
+    unusable: tuple[str, ...] = ()
+    usage: Usage = FREE
+    seconds: float = 0.0
+
+
+def returned(result: Any) -> Outcome:
+    """A number is the metric "score", a text is an answer, and a pair is either of those with side information."""
+    side = None
+    if isinstance(result, tuple) and len(result) == 2:
+        result, side = result
+    if isinstance(result, str):
+        result = {"answer": result}
+    elif _is_number(result):
+        result = {"score": result}
+    if not isinstance(result, Mapping):
+        return Outcome("bad_result", feedback=f"The pipeline returned {reprlib.repr(result)}. {FORMS}")
+    numbers = {str(name): _float(value) for name, value in result.items() if name != "answer" and _is_number(value)}
+    feedback = "\n".join(filter(None, map(_text, (result.get("feedback"), side))))
+    return Outcome(
+        metrics={name: value for name, value in numbers.items() if math.isfinite(value)},
+        feedback=clipped(feedback, LONGEST_FEEDBACK),
+        answer=_text(result["answer"]) if "answer" in result else None,
+        context=_text(result.get("context")),
+        unusable=tuple(name for name, value in numbers.items() if not math.isfinite(value)),
+    )
+
+
+def raised(error: BaseException) -> Outcome:
+    """With the traceback from the user's own code on."""
+    story = traceback.TracebackException.from_exception(error)
+    while story.stack and Path(story.stack[0].filename).parent == Path(__file__).parent:
+        del story.stack[0]
+    return Outcome("error", feedback=clipped("".join(story.format()).strip(), LONGEST_FEEDBACK))
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real | Decimal | np.bool_)
+
+
+def _float(value: Any) -> float:
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "\n".join(f"{name}: {_text(each)}" for name, each in value.items())
+    if isinstance(value, list | tuple):
+        return "\n".join(map(_text, value))
+    return "" if value is None else str(value)

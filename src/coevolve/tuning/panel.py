@@ -1,0 +1,67 @@
+"""The training cases that a fitness is measured on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from coevolve.core.fitness import Fitness, Standing
+from coevolve.core.identity import content_id
+from coevolve.search.intervals import Array
+from coevolve.tuning.cases import Case
+from coevolve.tuning.goal import Goal
+from coevolve.tuning.sheet import Mask, Sheet
+
+
+@dataclass(frozen=True)
+class Panel:
+    """A candidate that fails on any case of the panel has no score.
+
+    So that one broken case does not fail them all, the cases that the start fails are `set_aside`. They come back when
+    a candidate answers them, and from then on every candidate must. `prompts` name the parameters that are prompts.
+    """
+
+    scorer: str
+    cases: Sequence[Case]
+    goal: Goal
+    prompts: Sequence[str]
+    set_aside: tuple[int, ...] = ()
+
+    @cached_property
+    def id(self) -> str:
+        return content_id(self.scorer, self.set_aside, self.goal.names, self.coefficients.tolist())
+
+    @cached_property
+    def coefficients(self) -> Array:
+        return self.goal.coefficients
+
+    @cached_property
+    def mask(self) -> Mask:
+        return ~np.isin(np.arange(len(self.cases)), self.set_aside)
+
+    def standing(self, sheet: Sheet) -> Standing:
+        """Of a sheet that is complete, or has already failed. Ties go by the other objectives, then shorter prompts."""
+        if cause := sheet.failure(self.mask):
+            return Standing(sheet.candidate, Fitness(self.id, None, status=cause))
+        means, goal = sheet.means(self.mask), self.goal
+        size = sum(len(sheet.candidate.values[name]) for name in self.prompts)
+        ties = (*(means * goal.signs).tolist()[not goal.weights :], -float(size))
+        objectives = dict(zip(goal.names, means.tolist(), strict=True))
+        return Standing(sheet.candidate, Fitness(self.id, float(means @ self.coefficients), objectives, ties))
+
+    def criteria(self, sheet: Sheet, cases: Mask, *, pareto: bool) -> Array:
+        """What candidates are compared by on these cases: each objective, or the one score. Higher is better."""
+        table = sheet.table(cases)
+        return table * self.goal.signs if pareto else table @ self.coefficients[:, None]
+
+    def regained(self, sheet: Sheet) -> int:
+        """How many of the cases set aside it has answered."""
+        return sum(bool(sheet.answered[place]) for place in self.set_aside)
+
+    def widened(self, sheets: Sequence[Sheet]) -> "Panel":
+        """With the cases that are answered by the valid sheet that answers most."""
+        best = max((sheet for sheet in sheets if not sheet.failure(self.mask)), key=self.regained, default=None)
+        if best is None or not self.regained(best):
+            return self
+        return replace(self, set_aside=tuple(place for place in self.set_aside if not best.answered[place]))

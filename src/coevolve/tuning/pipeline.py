@@ -1,0 +1,178 @@
+"""A user's function as a scorer: its own metrics are taken as they are, and its answers are judged."""
+
+import asyncio
+import pickle
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from coevolve.authoring.wording import clipped
+from coevolve.core.context import Context
+from coevolve.core.identity import content_id
+from coevolve.core.trial import FREE, OK, Trial
+from coevolve.core.usage import Budget, Usage
+from coevolve.tuning.cases import EXPECTATION, Case
+from coevolve.tuning.goal import EFFICIENCY, MISSING, Goal
+from coevolve.tuning.judge.component import refuse_own_judge
+from coevolve.tuning.judge.judges import Answer, Judge
+from coevolve.tuning.judge.score import Unscored
+from coevolve.tuning.outcome import Outcome
+from coevolve.tuning.scorer import UNSCORED, Config
+from coevolve.tuning.sitting import Sitting
+from coevolve.tuning.venue import Venue
+
+# Quick trials travel together, in batches of about this many seconds, which is all that a crash can then cost.
+BATCH_SECONDS, LARGEST_BATCH = 0.2, 100
+LONGEST_ANSWER = 2000
+SEEN = "The pipeline scores some cases itself, and so sees what they expect. It cannot also have an answer judged."
+# Objectives that a pipeline may leave to the judge, besides the dimensions of a rubric.
+JUDGED = frozenset(
+    {
+        "score",
+        "quality",
+        "efficiency",
+        EFFICIENCY,
+        "match",
+        "token_f1",
+        "topics",
+        "entities",
+        "required_facts",
+        "nothing_forbidden",
+    }
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judging:
+    """With `always`, every answer is judged. Otherwise one is judged where the pipeline leaves an objective open.
+
+    `free` are the components that evolve.
+    """
+
+    appoint: Callable[[], Judge]
+    always: bool = False
+    dimensions: Sequence[str] = ()
+    free: Sequence[str] = ()
+
+    @cached_property
+    def judge(self) -> Judge:
+        """Appointed only when needed: a task that judges nothing may have several default models."""
+        return self.appoint()
+
+
+class PipelineScorer:
+    """Fits `tuning.scorer.Scorer`. `asking` is the likely cost of the pipeline's own calls in one trial."""
+
+    def __init__(
+        self,
+        venue: Venue,
+        *,
+        fingerprint: Mapping[str, str],
+        goal: Goal,
+        judging: Judging,
+        seed: int,
+        budget: Budget,
+        asking: Usage = FREE,
+    ) -> None:
+        self._venue, self._goal, self._judging, self._seed = venue, goal, judging, seed
+        self._may_judge = judging.always or bool({*JUDGED, *judging.dimensions} & set(goal.names))
+        self.fingerprint = {**fingerprint, "judge": judging.judge.fingerprint if self._may_judge else ""}
+        self.cost = asking + (judging.judge.estimate() if judging.always or "quality" in goal.names else FREE)
+        self._hiding = True if judging.always else None if self._may_judge else False
+        # Under a cap on calls, who gets the last one must not depend on how trials were batched.
+        self._capped = (budget.calls, budget.tokens, budget.dollars) != (None, None, None)
+        self._probing = asyncio.Lock()
+        self._paying = False
+        self._seconds = BATCH_SECONDS
+
+    @property
+    def batch_size(self) -> int:
+        if self._capped or self._paying:
+            return 1
+        return max(1, min(int(BATCH_SECONDS / max(self._seconds, 1e-9)), LARGEST_BATCH))
+
+    async def score(self, config: Config, cases: Sequence[Case], repeat: int, context: Context) -> Sequence[Trial]:
+        if self._hiding is None and any(case.fields.keys() & EXPECTATION for case in cases):
+            outcomes = [await self._probe(config, case, repeat, context) for case in cases]
+        else:
+            outcomes = await self._sit(config, cases, repeat, context, hide=bool(self._hiding))
+        for outcome in outcomes:
+            self._seconds += (outcome.seconds - self._seconds) * (1 if self._seconds == BATCH_SECONDS else 0.1)
+            self._paying |= outcome.usage != FREE
+        return [await self._trial(outcome, case, context) for outcome, case in zip(outcomes, cases, strict=True)]
+
+    async def _sit(
+        self, config: Config, cases: Sequence[Case], repeat: int, context: Context, *, hide: bool
+    ) -> list[Outcome]:
+        whose = content_id(self._seed, config, repeat)
+        sittings = [
+            Sitting(
+                pickle.dumps((config, case.question if hide else case.fields)),
+                int(content_id(whose, case.id)[:8], 16),
+                repeat,
+            )
+            for case in cases
+        ]
+        return await self._venue.sit(sittings, context)
+
+    async def _probe(self, config: Config, case: Case, repeat: int, context: Context) -> Outcome:
+        """A pipeline may see what its cases expect only if it scores itself, and only a call can tell whether it does.
+
+        So the first call is made without. Unless that gives an answer to judge, it is made again with.
+        """
+        async with self._probing:
+            if self._hiding is None:
+                [blind] = await self._sit(config, [case], repeat, context, hide=True)
+                if self._to_judge(blind):
+                    self._hiding = True
+                    return blind
+                [sighted] = await self._sit(config, [case], repeat, context, hide=False)
+                if self._to_judge(sighted):
+                    return blind
+                self._hiding = False if sighted.status == OK else None
+                return replace(sighted, usage=blind.usage + sighted.usage) if blind.usage != FREE else sighted
+        [outcome] = await self._sit(config, [case], repeat, context, hide=bool(self._hiding))
+        return outcome
+
+    def _to_judge(self, outcome: Outcome) -> bool:
+        if outcome.answer is None or not self._may_judge:
+            return False
+        return self._judging.always or None in self._goal.read(Trial(metrics=outcome.metrics))
+
+    async def _trial(self, outcome: Outcome, case: Case, context: Context) -> Trial:
+        detail = None if outcome.answer is None else {"answer": clipped(outcome.answer, LONGEST_ANSWER)}
+        trial = Trial(outcome.status, outcome.metrics, outcome.feedback, outcome.usage, outcome.seconds, detail)
+        if broken := [name for name in outcome.unusable if name in (*self._goal.names, "score")]:
+            return replace(trial, status="not_finite", feedback=f"The pipeline's {broken[0]} is NaN or infinite.")
+        if trial.ok and self._to_judge(outcome):
+            trial = await self._judged(trial, outcome, case, context)
+        if trial.ok and (gap := self._goal.lacking(trial)):
+            return replace(trial, status=MISSING, feedback=gap)
+        return trial
+
+    async def _judged(self, trial: Trial, outcome: Outcome, case: Case, context: Context) -> Trial:
+        refuse_own_judge(self._judging.free)
+        if self._hiding is False and case.fields.keys() & EXPECTATION:
+            return replace(
+                trial,
+                status="bad_result",
+                feedback=SEEN,
+            )
+        counted = outcome.metrics.get("context_tokens", outcome.metrics.get("tokens"))
+        answer = Answer(outcome.answer or "", outcome.context, None if counted is None else round(counted))
+        score = await self._judging.judge.score(case.fields, answer, context)
+        self._paying |= self._judging.judge.estimate() != FREE
+        if isinstance(score, Unscored):
+            return replace(trial, status=UNSCORED, feedback=score.reason)
+        metrics = {
+            **trial.metrics,
+            **score.metrics,
+            **({"score": score.quality} if "score" in self._goal.names else {}),
+        }
+        feedback = "\n".join(filter(None, [trial.feedback, score.rationale]))
+        return replace(
+            trial,
+            metrics=metrics,
+            feedback=feedback,
+            detail={**trial.detail, "suggestions": score.suggestions, "judge": self._judging.judge.label},
+        )

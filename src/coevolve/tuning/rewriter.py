@@ -1,0 +1,161 @@
+"""Prompt mutation: a model reads where a prompt did worst on the training cases, and writes a better one."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from random import Random
+
+import numpy as np
+
+from coevolve.authoring.allowance import Allowance
+from coevolve.authoring.author import Author
+from coevolve.authoring.brief import PROSE, Brief, Draft
+from coevolve.authoring.fault import Unusable
+from coevolve.authoring.roster import Roster
+from coevolve.authoring.wording import Templates
+from coevolve.core.candidate import Attempt, Candidate, Origin
+from coevolve.core.chat import Model
+from coevolve.core.context import Context
+from coevolve.core.fitness import Standing
+from coevolve.core.identity import Json
+from coevolve.core.parameter import ParameterDef, placeholders_in, shown
+from coevolve.core.space import Space, Values
+from coevolve.tuning.breeding import TRACK, Writing
+from coevolve.tuning.cases import EXPECTATION, Case
+from coevolve.tuning.examples import BOOKKEEPING
+from coevolve.tuning.panel import Panel
+from coevolve.tuning.sheet import Sheet
+
+# Each rewrite sees this many cases, drawn from a few times as many of the worst, so that siblings differ.
+SHOWN, POOL = 5, 3
+# This many words in a row, shared with a case, are no coincidence.
+COPIED_WORDS = 8
+# A prompt needs no subtasks or proofs, and a model that has twice ignored the reason is unlikely to heed it next time.
+ALLOWANCE = Allowance(repairs=2, turns=0, depth=0, width=0)
+
+
+class Rewriter:
+    """`purpose` tells the model what the whole pipeline is for."""
+
+    def __init__(self, models: Sequence[Model], templates: Templates | None = None, purpose: str = "") -> None:
+        self.roster = Roster(models)
+        self._author = Author(templates or Templates(), ALLOWANCE)
+        self._purpose = purpose
+
+    def plan(
+        self, parent: Sheet, values: Values, name: str, space: Space, panel: Panel, origin: Origin, rng: Random
+    ) -> Writing:
+        """The work that gives `values` with the prompt `name` rewritten. All that it reads is gathered now."""
+        parameter, places, model = space.parameters[name], _worst(parent, panel, rng), self.roster.choose(rng)
+        secrets = _secrets([parent.cases[place] for place in places], parent.cases, values[name])
+
+        async def check(draft: Draft, context: Context) -> None:
+            _check_form(draft.text.strip(), parameter, values[name])
+            _check_copying(draft.text, secrets, name, context)
+
+        wording = {
+            "name": name,
+            "purpose": self._purpose,
+            "description": parameter.description or space.components[name.partition(".")[0]].description,
+            "objectives": {objective.name: objective.direction for objective in panel.goal.objectives},
+            "others": {other: values[other] for other in panel.prompts if other != name},
+            "placeholders": parameter.placeholders,
+            "max_chars": parameter.max_chars,
+            "cases": [_evidence(parent, place) for place in places],
+        }
+        brief = Brief(template="tuning_rewrite", values=wording, parent=Draft.of(values[name], PROSE), check=check)
+
+        async def write(context: Context) -> Attempt:
+            def child(draft: Draft, origin: Origin) -> Candidate:
+                rewritten = {**values, name: draft.text.strip()}
+                return Candidate.of_values(TRACK, rewritten, generation=context.generation, origin=origin)
+
+            return (await self._author.write(brief, model, context)).attempt(origin, child)
+
+        return write
+
+    def observe(self, attempts: Sequence[Attempt], standings: Sequence[Standing]) -> None:
+        """Credit each model with what its rewrites gained over their parents."""
+        scores = {each.candidate.id: each.fitness.score for each in standings}
+
+        def gain(attempt: Attempt) -> float | None:
+            child = scores.get(attempt.candidate.id) if attempt.candidate and attempt.status == "new" else None
+            parent = scores.get(attempt.origin.parents[0])
+            return None if child is None or parent is None else child - parent
+
+        self.roster.observe((attempt, gain(attempt)) for attempt in attempts if attempt.origin.model)
+
+
+def _worst(sheet: Sheet, panel: Panel, rng: Random) -> list[int]:
+    scores = np.where(sheet.answered, sheet.values @ panel.coefficients, -np.inf)
+    if not panel.goal.separable:
+        scores[sheet.answered] = sheet.table(sheet.answered) @ panel.coefficients
+    met = np.flatnonzero(sheet.met).tolist()
+    rng.shuffle(met)
+    ranked = sorted(met, key=lambda place: scores[place])
+    pool = ([place for place in ranked if scores[place] < scores.max()] or ranked)[: SHOWN * POOL]
+    return rng.sample(pool, min(SHOWN, len(pool)))
+
+
+def _evidence(sheet: Sheet, place: int) -> dict[str, Json]:
+    """Measured time is left out, since a request must be the same when a run is repeated."""
+    trial, fields = sheet.trials[place], sheet.cases[place].fields
+    detail = trial.detail if isinstance(trial.detail, dict) else {}
+    suggestions = detail.get("suggestions") or ""
+    return {
+        "fields": {name: _text(value) for name, value in fields.items() if name not in BOOKKEEPING},
+        "answer": detail.get("answer", ""),
+        "metrics": {name: round(value, 3) for name, value in trial.metrics.items() if name != "latency"},
+        "feedback": trial.feedback if sheet.answered[place] else sheet.explain(place),
+        "suggestions": suggestions if isinstance(suggestions, str) else " ".join(suggestions),
+    }
+
+
+def _text(value: Json) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
+
+
+def _passages(case: Case) -> set[str]:
+    """The case's short texts whole, and every run of words from its long ones."""
+    found = set()
+    for name, value in case.fields.items():
+        words = _words(_text(value)) if name not in BOOKKEEPING else []
+        if len(words) >= 4 or (words and (name in EXPECTATION or name == "answer") and len(" ".join(words)) >= 4):
+            found |= {" ".join(words[i : i + COPIED_WORDS]) for i in range(max(1, len(words) - COPIED_WORDS + 1))}
+    return found
+
+
+def _secrets(seen: Sequence[Case], train: Sequence[Case], prompt: str) -> list[str]:
+    """What would be copying: passages of the cases shown that no other case has, unlike a label."""
+    passages = {passage for case in seen for passage in _passages(case)}
+    owners = Counter(passage for case in train for passage in _passages(case) & passages)
+    already = f" {' '.join(_words(prompt))} "
+    return sorted(passage for passage in passages if owners[passage] == 1 and f" {passage} " not in already)
+
+
+def _check_form(text: str, parameter: ParameterDef, parent: str) -> None:
+    if parameter.max_chars is not None and len(text) > parameter.max_chars:
+        raise Unusable(
+            "too_long", f"It has {len(text)} characters, and the limit is {parameter.max_chars}. Shorten it."
+        )
+    if fault := parameter.fault(text):
+        raise Unusable("placeholder", f"That is a prompt {fault}. Put it back.")
+    known = [*(parameter.placeholders or ()), *placeholders_in(parent)]
+    if known and (invented := [name for name in placeholders_in(text) if name not in known]):
+        raise Unusable("placeholder", f"Nothing will fill in {{{invented[0]}}}. Use only the placeholders given.")
+
+
+def _check_copying(text: str, secrets: Sequence[str], name: str, context: Context) -> None:
+    written = f" {' '.join(_words(text))} "
+    if copied := next((passage for passage in secrets if f" {passage} " in written), None):
+        context.warn(
+            "copying",
+            f"A rewrite of {name} copied from a training case, which would raise the training score and no other. "
+            "Such rewrites are sent back. To let a prompt show cases, add a parameter of type examples.",
+        )
+        raise Unusable("copied", f"It copies {shown(copied)} from a case. State the general rule in its place.")

@@ -1,0 +1,121 @@
+"""What a pipeline with a third argument is given: randomness, the task's models, and a way to report its spending."""
+
+import asyncio
+import math
+import time
+from collections import Counter
+from collections.abc import Callable
+from functools import cached_property
+from random import Random
+from typing import Any
+
+from coevolve.core.chat import Model, Request
+from coevolve.core.context import Context
+from coevolve.core.errors import CoevolveError, InputError, did_you_mean
+from coevolve.core.usage import Usage
+from coevolve.models.embedding.embedder import Embedder
+from coevolve.models.roles import CHAT_ROLES, Roles
+
+
+class Line:
+    """One trial's way to the task's models. Make it on the engine's loop.
+
+    `halt` keeps what must stop the trial, such as an outage, even if the pipeline catches it. A reply from the journal
+    counts with the cost and the latency that it first had.
+    """
+
+    def __init__(self, roles: Roles, context: Context, repeat: int) -> None:
+        self.loop = asyncio.get_running_loop()
+        self.halt: CoevolveError | None = None
+        self.usage = Usage()
+        self.latency_owed = 0.0
+        self._roles, self._context, self._repeat = roles, context, repeat
+        self._asked: Counter[tuple[str, Request]] = Counter()
+        self._turn = asyncio.Lock()
+
+    async def ask(self, role: str, request: Request) -> str:
+        async with self._turn:
+            started = time.perf_counter()
+            try:
+                model = self._model(role)
+                # Equal requests share a reply across the run, but a trial that asks five times wants five replies.
+                self._asked[model.name, request] += 1
+                tag = f"{self._repeat}/{self._asked[model.name, request]}"
+                reply = await self._context.ask(model, request, shared_as=tag)
+            except CoevolveError as error:
+                self.halt = error
+                raise
+            self.usage += reply.usage
+            self.latency_owed += reply.seconds - (time.perf_counter() - started)
+        if reply.finish in ("refused", "rejected"):
+            raise RuntimeError(f"The request to {model.name} was {reply.finish}: {reply.text[:300]}")
+        return reply.text
+
+    def _model(self, role: str) -> Model:
+        if role not in CHAT_ROLES:
+            raise InputError(f"run.ask was given the role {role}. {did_you_mean(role, CHAT_ROLES)}", key=("pipeline",))
+        if len(models := self._roles.chat(role)) != 1:
+            raise InputError(
+                f"The pipeline asks the {role} model, but the task has {len(models) or 'none'}. Set models.{role}.",
+                key=("models",),
+            )
+        return models[0]
+
+
+class Run:
+    """One trial's share of the run. `seed` and `rng` depend only on the run's seed, the configuration, the case and
+    `repeat`, which counts from 0 to below `search.repeats`."""
+
+    def __init__(self, seed: int, repeat: int, line: Line | None, embedder: Callable[[], Embedder]) -> None:
+        self.seed, self.repeat = seed, repeat
+        self._line, self._open_embedder = line, embedder
+        self._reported = Usage()
+
+    @cached_property
+    def rng(self) -> Random:
+        return Random(self.seed)
+
+    @cached_property
+    def embedder(self) -> Embedder:
+        """The task's embedding model, at this configuration's `embedding.max_tokens`."""
+        return self._open_embedder()
+
+    def ask(
+        self,
+        prompt: str,
+        *,
+        system: str = "",
+        role: str = "answer",
+        max_tokens: int | None = None,
+        temperature: float | None = None,
+    ) -> Any:
+        """The text of a model's reply, as far as `max_tokens` lets it go. In an async pipeline, await it."""
+        if self._line is None:
+            raise InputError(
+                f"The pipeline calls run.ask, but the task has no model. Set models.{role}.", key=("models",)
+            )
+        if not isinstance(prompt, str) or not isinstance(system, str):
+            raise TypeError("run.ask takes the prompt, and the system prompt, as text.")
+        asking = self._line.ask(role, Request((prompt,), system, max_tokens, temperature))
+        try:
+            running = asyncio.get_running_loop()
+        except RuntimeError:
+            return asyncio.run_coroutine_threadsafe(asking, self._line.loop).result()
+        if running is self._line.loop:
+            return asking
+        return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asking, self._line.loop))
+
+    def report(self, *, calls: int = 1, tokens: int | None = None, dollars: float | None = None) -> None:
+        """Count calls that the pipeline paid for by itself, toward the budget and `cost`. None is unknown, not 0."""
+        if not all(0 <= amount < math.inf for amount in (calls, tokens or 0, dollars or 0)):
+            raise ValueError(f"run.report takes finite amounts of 0 or more, not {calls=}, {tokens=}, {dollars=}.")
+        self._reported += Usage(
+            calls=int(calls),
+            tokens=None if tokens is None else int(tokens),
+            dollars=None if dollars is None else float(dollars),
+        )
+
+    @property
+    def spent(self) -> Usage:
+        """What this trial has paid for, besides `ask`."""
+        return self._reported + self.embedder.spent if "embedder" in vars(self) else self._reported

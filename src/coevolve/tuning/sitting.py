@@ -1,0 +1,151 @@
+"""One call of the user's function, wherever it runs."""
+
+import asyncio
+import inspect
+import pickle
+import re
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+from coevolve.core.errors import InputError, Outage
+from coevolve.core.identity import Json
+from coevolve.core.usage import Usage
+from coevolve.models.embedding.embedder import Embedder
+from coevolve.tuning.cases import EXPECTATION
+from coevolve.tuning.goal import UNPRICED
+from coevolve.tuning.outcome import Outcome, raised, returned
+from coevolve.tuning.run import Line, Run
+from coevolve.tuning.scorer import Config
+from coevolve.tuning.source import SourceFunction
+from coevolve.tuning.surroundings import state_of
+
+
+class Sitting(NamedTuple):
+    """`arguments` are the configuration and the case, pickled, so that each call gets copies that it may change."""
+
+    arguments: bytes
+    seed: int
+    repeat: int
+
+
+class CaseFields(dict[str, Json]):
+    """A case as a pipeline sees it. A table's headers are read in lower case, so "Gold Answer" finds gold_answer."""
+
+    def __missing__(self, key: str) -> Json:
+        name = re.sub(r"[\s-]+", "_", str(key).strip().lower())
+        if name in self:
+            return self[name]
+        hint = " What a case expects is hidden from a pipeline whose answer is judged." * (name in EXPECTATION)
+        raise KeyError(f"The case has no {key}. Its fields are: {', '.join(self)}.{hint}")
+
+
+@dataclass
+class Pipeline:
+    """The user's function with what it needs, in a form that travels to a worker. Outage and InputError from the
+    function stop the run; whatever else it raises fails the trial."""
+
+    target: Callable[..., Any] | SourceFunction
+    embedder_for: Callable[[Config], Embedder]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Pipeline, (self.target, self.embedder_for)
+
+    @cached_property
+    def function(self) -> Callable[..., Any]:
+        return self.target.load() if isinstance(self.target, SourceFunction) else self.target
+
+    @cached_property
+    def takes_run(self) -> bool:
+        return takes_run(self.function)
+
+    @cached_property
+    def is_async(self) -> bool:
+        return any(map(inspect.iscoroutinefunction, (self.function, type(self.function).__call__)))
+
+    @cached_property
+    def _runner(self) -> asyncio.Runner:
+        """One loop for a worker's whole life, since async clients are bound to the loop that they first meet."""
+        return asyncio.Runner()
+
+    def __call__(self, sittings: Sequence[Sitting] | None) -> Any:
+        """In a worker: the outcome of each sitting. For None, the function's state, as this process sees it."""
+        if sittings is None:
+            return state_of(self.function)
+        outcomes = []
+        for sitting in sittings:
+            call = Call(self, sitting, None)
+            call.begin()
+            outcomes.append(self._runner.run(call.awaited()) if call.pending else call.outcome())
+        return outcomes
+
+
+class Call:
+    def __init__(self, pipeline: Pipeline, sitting: Sitting, line: Line | None) -> None:
+        config, fields = pickle.loads(sitting.arguments)
+        self._run = Run(sitting.seed, sitting.repeat, line, partial(pipeline.embedder_for, config))
+        self._work = partial(pipeline.function, config, CaseFields(fields), *[self._run] * pipeline.takes_run)
+        self._line = line
+        self._result: Any = None
+        self._error: BaseException | None = None
+        self._seconds = 0.0
+
+    def begin(self) -> None:
+        """Call the function. An async one is then `pending`."""
+        started = time.perf_counter()
+        try:
+            self._result = self._work()
+        except (Exception, SystemExit) as error:
+            self._error = error
+        self._seconds = time.perf_counter() - started
+
+    @property
+    def pending(self) -> bool:
+        return inspect.isawaitable(self._result)
+
+    @property
+    def spent(self) -> Usage:
+        return self._run.spent
+
+    async def awaited(self) -> Outcome:
+        started = time.perf_counter()
+        try:
+            self._result = await self._result
+        except (Exception, SystemExit) as error:
+            self._error = error
+        self._seconds += time.perf_counter() - started
+        return self.outcome()
+
+    def outcome(self) -> Outcome:
+        if self._line and self._line.halt:
+            raise self._line.halt
+        if isinstance(self._error, Outage | InputError):
+            raise self._error
+        outcome = raised(self._error) if self._error else returned(self._result)
+        metrics, usage, seconds = outcome.metrics, self.spent, self._seconds
+        if self._line and self._line.usage.calls:
+            seconds = max(seconds + self._line.latency_owed, 0.0)
+            dollars = (usage + self._line.usage).dollars
+            metrics = {**({"cost": dollars} if dollars is not None else {UNPRICED: self._line.usage.calls}), **metrics}
+        return replace(outcome, metrics=metrics, usage=usage, seconds=seconds)
+
+
+def takes_run(function: Callable[..., Any]) -> bool:
+    """Whether it declares a third argument: one that it needs, or one named `run`. Raises InputError for a misfit."""
+    try:
+        signature = inspect.signature(function)
+    except (TypeError, ValueError):
+        return False
+    positional = [p for p in signature.parameters.values() if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    third = len(positional) > 2 and (positional[2].default is inspect.Parameter.empty or positional[2].name == "run")
+    try:
+        signature.bind(*range(2 + third))
+    except TypeError:
+        raise InputError(
+            f"The pipeline takes {signature}, but it is called with (config, case), or with (config, case, run). "
+            "Change its arguments.",
+            key=("pipeline",),
+        ) from None
+    return third

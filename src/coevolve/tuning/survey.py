@@ -1,0 +1,95 @@
+"""A generation of the distribution method: many samples meet a few shared cases, within a share of the budget."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from coevolve.core.context import Context
+from coevolve.core.identity import stream
+from coevolve.core.settings import Settings
+from coevolve.tuning.examiner import Examiner
+from coevolve.tuning.panel import Panel
+from coevolve.tuning.sheet import Mask, Sheet
+
+SAMPLES_A_MEMBER = 2
+# The distribution's favourite meets every case once in this many generations, which are called an epoch.
+EPOCH = 10
+# An epoch's samples take about this many trials for each trial of its favourite.
+SAMPLING_RATIO = 5
+# Each case is first met by this many samples. Where they all tie it is too easy or too hard to tell samples apart.
+SCOUTS = 5
+
+
+def sample_count(settings: Settings) -> int:
+    return SAMPLES_A_MEMBER * settings.population_size
+
+
+@dataclass(frozen=True)
+class Share:
+    """How many cases a generation's samples may meet between them, and whether its favourite then meets them all."""
+
+    meetings: int
+    challenge: bool
+
+    @classmethod
+    def of(cls, generation: int, left: float, cases: int, settings: Settings) -> "Share":
+        """`left` meetings are spread over whole epochs, so that the last favourite can still be scored in full."""
+        samples, length = sample_count(settings), min(EPOCH, settings.patience or EPOCH)
+        remaining = max(1, settings.max_generations - generation + 1)
+        this_epoch = min(-generation % length + 1, remaining)
+        usual = max(SAMPLING_RATIO * cases / length, 2 * samples)
+        if left == math.inf:
+            return cls(round(usual), this_epoch == 1)
+        later = int((left - this_epoch * usual - cases) // (length * usual + cases))
+        later = max(0, min(later, math.ceil((remaining - this_epoch) / length)))
+        each = (left - (later + 1) * cases) // min(this_epoch + later * length, remaining)
+        meetings = max(int(each), samples)
+        return cls(meetings, this_epoch == 1 or left - meetings - samples < cases)
+
+
+@dataclass(frozen=True)
+class Survey:
+    examiner: Examiner
+    panel: Panel
+    seed: int
+
+    async def run(
+        self, sheets: Sequence[Sheet], meetings: int, cursor: int, context: Context
+    ) -> tuple[list[float | None], int]:
+        """Each sample's score on shared cases, or None for a failure, and how far the round of cases has now come."""
+        shared = np.zeros(len(self.panel.cases), bool)
+        places, running = self._places(cursor), list(sheets)
+        while running and (cases := list(islice(places, meetings // len(running)))):
+            scouts = {place: self._scouts(running, turn) for turn, place in enumerate(cases, cursor)}
+            wanted = [(sheet, [place for place in cases if sheet in scouts[place]]) for sheet in running]
+            covered = await self.examiner.fill(wanted, context)
+            telling = [place for place in cases if self._differ(scouts[place], place)]
+            if not (covered and await self.examiner.fill([(sheet, telling) for sheet in running], context)):
+                break
+            shared[telling] = True
+            cursor += len(cases)
+            meetings -= sum(len(running) if place in telling else len(scouts[place]) for place in cases)
+            running = [sheet for sheet in running if not sheet.failure(self.panel.mask)]
+        return [self._score(sheet, shared) for sheet in sheets], cursor
+
+    def _places(self, cursor: int) -> Iterator[int]:
+        """Each case once, going on from where the last generation stopped, so that all are used equally often."""
+        order = np.flatnonzero(self.panel.mask).tolist()
+        stream(self.seed, "survey").shuffle(order)
+        return iter(order[cursor % len(order) :] + order[: cursor % len(order)])
+
+    def _scouts(self, running: Sequence[Sheet], turn: int) -> list[Sheet]:
+        return [running[(turn * SCOUTS + i) % len(running)] for i in range(min(SCOUTS, len(running)))]
+
+    def _differ(self, scouts: Sequence[Sheet], place: int) -> bool:
+        return len({float(sheet.values[place] @ self.panel.coefficients) for sheet in scouts}) > 1
+
+    def _score(self, sheet: Sheet, shared: Mask) -> float | None:
+        if sheet.failure(self.panel.mask):
+            return None
+        if not shared.any():
+            return 0.0
+        return float(sheet.means(shared) @ self.panel.coefficients) if sheet.answered[shared].any() else None

@@ -1,0 +1,146 @@
+"""Where a pipeline runs: in worker processes where it can, and in this process where it must."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import replace
+from functools import partial
+
+from coevolve.core.context import Context
+from coevolve.core.errors import InputError, Outage
+from coevolve.core.workers import WorkerDied, Workers
+from coevolve.models.roles import CHAT_ROLES, Roles
+from coevolve.tuning.outcome import Outcome
+from coevolve.tuning.run import Line
+from coevolve.tuning.sitting import Call, Pipeline, Sitting
+from coevolve.tuning.source import SourceFunction
+from coevolve.tuning.surroundings import state_of
+
+LOCAL_ONLY = "it asks the task's models through `run`, and their journal is here"
+
+
+class Venue:
+    """A pipeline stays in this process if it may ask the task's models, is async, cannot be sent to a worker as it is,
+    or changes the values around it, which its owner would expect to see changed. There a plain one runs on threads.
+
+    `processes` overrules that choice. With `remote`, the workers are on other machines, and are used wherever possible.
+    """
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        roles: Roles,
+        workers: Workers | None = None,
+        *,
+        processes: bool | None = None,
+        remote: bool = False,
+        timeout: float | None = None,
+    ) -> None:
+        self.pipeline = pipeline
+        self._roles, self._workers, self._timeout = roles, workers, timeout
+        self._insist = bool(processes or remote)
+        self._away: bool | None = False if processes is False or workers is None else None
+        self._deciding = asyncio.Lock()
+
+    async def sit(self, sittings: Sequence[Sitting], context: Context) -> list[Outcome]:
+        outcomes: list[Outcome] = []
+        if self._away is None:
+            async with self._deciding:
+                if self._away is None:
+                    outcomes = await self._decide(sittings[0], context)
+        rest = sittings[len(outcomes) :]
+        return outcomes + await (self._in_worker(rest) if self._away and rest else self._here(rest, context))
+
+    async def _decide(self, first: Sitting, context: Context) -> list[Outcome]:
+        """Gives the first outcome too, where it took a call to find out."""
+        pipeline, given = self.pipeline, not isinstance(self.pipeline.target, SourceFunction)
+        if pipeline.takes_run and any(self._roles.chat(role) for role in CHAT_ROLES):
+            if self._insist:
+                context.warn("pipeline_here", f"The pipeline runs in this process, not on the workers: {LOCAL_ONLY}.")
+            self._away = False
+        elif self._insist or not (given or pipeline.is_async):
+            self._away = await self._travels()
+        elif pipeline.is_async:
+            self._away = False
+        elif self._timeout:
+            self._away = await self._travels()
+        else:
+            before = state_of(pipeline.function)
+            outcomes = await self._here([first], context)
+            self._away = state_of(pipeline.function) == before and await self._travels()
+            return outcomes
+        return []
+
+    async def _travels(self) -> bool:
+        """A function that is sent by name is imported afresh, and would lack what was set up around it since."""
+        assert self._workers
+        try:
+            seen = await self._workers.call(self.pipeline, None)
+        except Outage:
+            raise
+        except Exception as error:
+            if self._insist:
+                raise InputError(
+                    f"The pipeline cannot be sent to a worker process: {error}. Name it as FILE.py:FUNCTION, or set "
+                    "processes to false.",
+                    key=("pipeline",),
+                ) from None
+            return False
+        named = isinstance(self.pipeline.target, SourceFunction)
+        return self._insist or named or bool(seen == state_of(self.pipeline.function))
+
+    async def _in_worker(self, sittings: Sequence[Sitting]) -> list[Outcome]:
+        assert self._workers
+        try:
+            outcomes: list[Outcome] = await self._workers.call(self.pipeline, sittings, timeout=self._timeout)
+        except (TimeoutError, WorkerDied) as error:
+            if len(sittings) > 1:
+                return [outcome for sitting in sittings for outcome in await self._in_worker([sitting])]
+            return [self._timed_out() if isinstance(error, TimeoutError) else Outcome("crash", feedback=str(error))]
+        return outcomes
+
+    async def _here(self, sittings: Sequence[Sitting], context: Context) -> list[Outcome]:
+        calls = [Call(self.pipeline, sitting, Line(self._roles, context, sitting.repeat)) for sitting in sittings]
+        if not self.pipeline.is_async and self._timeout is None:
+            await _on_a_thread(partial(_begin, calls))
+            return [await call.awaited() if call.pending else call.outcome() for call in calls]
+        return [await self._timed(call) for call in calls]
+
+    async def _timed(self, call: Call) -> Outcome:
+        """A thread cannot be ended, so one that runs too long is left behind."""
+        try:
+            async with asyncio.timeout(self._timeout):
+                if self.pipeline.is_async:
+                    call.begin()
+                else:
+                    await _on_a_thread(call.begin)
+                return await call.awaited() if call.pending else call.outcome()
+        except TimeoutError:
+            return replace(self._timed_out(), usage=call.spent)
+
+    def _timed_out(self) -> Outcome:
+        seconds = self._timeout or 0.0
+        return Outcome(
+            "timeout", feedback=f"The pipeline was still running after {seconds:g} seconds.", seconds=seconds
+        )
+
+
+def _begin(calls: Sequence[Call]) -> None:
+    for call in calls:
+        call.begin()
+
+
+async def _on_a_thread(work: Callable[[], object]) -> None:
+    """Python waits for a pool's threads at exit, so a hung call there would outlast Ctrl-C."""
+    done: Future[object] = Future()
+
+    def run() -> None:
+        if done.set_running_or_notify_cancel():
+            try:
+                done.set_result(work())
+            except BaseException as error:
+                done.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    await asyncio.wrap_future(done)
