@@ -1,0 +1,122 @@
+"""What the tool itself costs: CPU, memory and disk, with a model that answers at once and a trivial program."""
+
+import json
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.harness import arguments, publish
+from benchmarks.speed import peers, workload
+from benchmarks.speed.trees import Cost, disk_mb, measure
+from benchmarks.speed.workload import COEVOLVE
+from tests.support.chat_server import Call, ChatServer, chat_server
+from tests.support.command import start
+
+POPULATION = 10
+PEER_SLOTS = 8  # As many calls at once as coevolve makes by default.
+
+
+@dataclass(frozen=True)
+class Line:
+    name: str
+    candidates: int
+    cost: Cost
+    disk_mb: float
+
+    @property
+    def cpu_ms(self) -> float:
+        return 1000 * self.cost.cpu_seconds / self.candidates
+
+    def net_of(self, empty: "Line") -> float:
+        """CPU milliseconds a candidate without the cost of starting, which would flatter the longer run."""
+        return 1000 * (self.cost.cpu_seconds - empty.cost.cpu_seconds) / (self.candidates - empty.candidates)
+
+
+def forgetful(call: Call, server: ChatServer) -> str:
+    """Keeps no request, since 20,000 of them are large."""
+    server.calls[call.number - 1] = None
+    return workload.ever_better(call)
+
+
+def ours(name: str, folder: Path, candidates: int, *, three_tracks: bool = False) -> Line:
+    with chat_server(lambda call: forgetful(call, server)) as server:
+        task = workload.program_task(folder / "task", server.url, three_tracks=three_tracks, max_generations=10**6)
+        command = [*COEVOLVE, "run", task, "--out", "run", "--json", "--set", f"budget.calls={candidates}"]
+        return _line(name, folder, measure(command, cwd=folder))
+
+
+def tuning(name: str, folder: Path, configurations: int) -> Line:
+    search = {"patience": None, "max_generations": 10**6}
+    keys = {"holdout": 0, "search": search, "budget": {"trials": configurations}}
+    task = workload.tuning_task(folder / "task", cases=1, keys=keys)
+    return _line(name, folder, measure([*COEVOLVE, "run", task, "--out", "run", "--json"], cwd=folder))
+
+
+def _line(name: str, folder: Path, cost: Cost) -> Line:
+    made = sum(track["candidates"] for track in json.loads(cost.stdout)["tracks"].values())
+    return Line(name, made, cost, disk_mb(folder / "run"))
+
+
+def theirs(name: str, folder: Path, command, **options) -> Line:
+    with chat_server(lambda call: forgetful(call, server)) as server:
+        cost = measure(command(folder, server.url, **options), cwd=folder)
+        return Line(name, len(server.calls), cost, disk_mb(folder / "run"))
+
+
+def resume_seconds(folder: Path) -> float:
+    """From starting the command to its first new model call."""
+    with chat_server(workload.ever_better) as server:
+        task = workload.program_task(folder / "task", server.url, max_generations=10**6)
+        began = time.monotonic()
+        process = start("run", task, "--out", folder / "run")
+        server.wait_for(1)
+        seconds = time.monotonic() - began
+        process.terminate()
+        process.communicate()
+        return seconds
+
+
+def main() -> None:
+    parser = arguments(__doc__, data=False)
+    parser.add_argument("--candidates", type=int, default=2000, help="the shorter run; the longer is ten times this")
+    count = parser.parse_args().candidates
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch)
+        sizes = {"empty": POPULATION, "short": count, "long": 10 * count}
+        one = {size: ours("coevolve", root / size, n) for size, n in sizes.items()}
+        resume = resume_seconds(root / "long")
+        three = {
+            size: ours("coevolve, three tracks", root / f"3{size}", n, three_tracks=True) for size, n in sizes.items()
+        }
+        rivals = [
+            theirs("OpenEvolve", root / "openevolve", peers.openevolve, candidates=count, at_once=PEER_SLOTS),
+            theirs("GEPA", root / "gepa", peers.gepa, candidates=count),
+        ]
+        tuned = tuning("coevolve, tuning", root / "tuning", count // 2)
+        cost = measure(peers.optuna(root / "optuna", trials=count // 2), cwd=root / "optuna")
+        optuna = Line("Optuna with SQLite", count // 2, cost, disk_mb(root / "optuna"))
+    lines = [one["short"], one["long"], three["short"], three["long"], *rivals, tuned, optuna]
+    publish(
+        ["tool", "candidates", "CPU s", "CPU ms each", "wall s", "peak MB", "disk MB"],
+        [
+            [x.name, x.candidates, x.cost.cpu_seconds, x.cpu_ms, x.cost.seconds, x.cost.memory_mb, x.disk_mb]
+            for x in lines
+        ],
+        {
+            "ratio_vs_best_peer": min(each.cpu_ms for each in rivals) / one["short"].cpu_ms,
+            "cpu_ms": one["short"].cpu_ms,
+            "peer_cpu_ms": {each.name: each.cpu_ms for each in (*rivals, optuna)},
+            "growth": one["long"].net_of(one["empty"]) / one["short"].net_of(one["empty"]),
+            "peak_mb": one["long"].cost.memory_mb,
+            "growth_three_tracks": three["long"].net_of(three["empty"]) / three["short"].net_of(three["empty"]),
+            "peak_mb_three_tracks": three["long"].cost.memory_mb,
+            "tuning_cpu_ms": tuned.cpu_ms,
+            "tuning_ratio_vs_optuna": optuna.cpu_ms / tuned.cpu_ms,
+            "resume_seconds": resume,
+        },
+    )
+
+
+if __name__ == "__main__":
+    main()
