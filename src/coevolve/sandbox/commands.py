@@ -17,7 +17,7 @@ from coevolve.sandbox.process import Process
 def run(host: Host, command: Command, cancelled: Event) -> Completed:
     limits = command.limits
     with host.cell(tools=command.readable) as cell:
-        scratch.fill(cell.folder, command.files)
+        given = scratch.fill(cell.folder, command.files)
         path = os.pathsep.join([os.path.dirname(sys.executable), "/usr/local/bin", "/usr/bin", "/bin"])
         places = {"PATH": path, "HOME": cell.folder, "TMPDIR": cell.folder}
         # No limit on address space: the runtimes of Go, Java and Lean reserve far more than they use.
@@ -30,9 +30,7 @@ def run(host: Host, command: Command, cancelled: Event) -> Completed:
         }
         with host.start(cell, plan, (), command.stdin) as process:
             process.send(b"", last=True)
-            while not process.pid and process.exit_code is None:
-                process.wait(meter.TICK, eager=False)
-            given = sum(len(content) + 8192 for content in command.files.values())
+            process.await_start()
             gauge = Meter(process.pid, limits, cell.folder, given, parent=True, forked=False)
             breach = _watch(process, gauge, limits, cell.folder, cancelled)
         files = scratch.collect(cell.folder, command.collect, limits.value_kb << 10)

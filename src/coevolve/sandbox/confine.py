@@ -7,11 +7,13 @@ import ctypes
 import os
 import resource
 import signal
+import struct
 import sys
 
 LINUX = sys.platform == "linux"
 _SET_PDEATHSIG, _SET_CHILD_SUBREAPER, _SET_NO_NEW_PRIVS = 1, 36, 38
-_LANDLOCK_RESTRICT_SELF = 446  # The same on every architecture.
+_LANDLOCK_ADD_RULE, _LANDLOCK_RESTRICT_SELF = 445, 446  # The same on every architecture.
+_PATH_BENEATH = 1
 _SET_MODE_FILTER, _NEW_LISTENER = 1, 8
 _NEW_USER_AND_MOUNTS = 0x10000000 | 0x00020000
 
@@ -19,7 +21,7 @@ if LINUX:
     _libc = ctypes.CDLL(None, use_errno=True)
     _prctl, _syscall, _capset = _libc.prctl, _libc.syscall, _libc.capset
     _prctl.argtypes = [ctypes.c_int, *[ctypes.c_ulong] * 4]
-    _syscall.argtypes = [ctypes.c_long, ctypes.c_long, ctypes.c_long, ctypes.c_void_p]
+    _syscall.argtypes = [ctypes.c_long, ctypes.c_long, ctypes.c_long, ctypes.c_void_p, ctypes.c_long]
     _CAPABILITY_HEADER = (ctypes.c_uint32 * 2)(0x20080522, 0)
     _NO_CAPABILITIES = (ctypes.c_uint32 * 6)()
 
@@ -61,13 +63,13 @@ def drop_privileges() -> None:
 
 
 def restrict_files(ruleset: int) -> None:
-    _check(_syscall(_LANDLOCK_RESTRICT_SELF, ruleset, 0, None))
+    _check(_syscall(_LANDLOCK_RESTRICT_SELF, ruleset, 0, None, 0))
 
 
 def filter_calls(seccomp: int, program: bytes, *, listen: bool = False) -> int:
     """`seccomp` is that system call's number. With `listen`, gives the descriptor on which held calls are answered."""
     header = _Program(len(program) // 8, program)
-    return _check(_syscall(seccomp, _SET_MODE_FILTER, _NEW_LISTENER if listen else 0, ctypes.addressof(header)))
+    return _check(_syscall(seccomp, _SET_MODE_FILTER, _NEW_LISTENER if listen else 0, ctypes.byref(header), 0))
 
 
 def own_shared_memory(size: int) -> None:
@@ -82,12 +84,9 @@ def own_shared_memory(size: int) -> None:
 
 def allow_folder(ruleset: int, path: str, rights: int) -> None:
     """Add a Landlock rule for a folder that only this process can name, such as its own under /proc."""
-    import struct
-
     folder = os.open(path, os.O_PATH)
     try:
-        arguments = (ctypes.c_long(445), ctypes.c_long(ruleset), ctypes.c_long(1))
-        _check(_libc["syscall"](*arguments, struct.pack("=Qi", rights, folder), ctypes.c_long(0)))
+        _check(_syscall(_LANDLOCK_ADD_RULE, ruleset, _PATH_BENEATH, struct.pack("=Qi", rights, folder), 0))
     finally:
         os.close(folder)
 

@@ -46,14 +46,12 @@ def _one_process(host: Host, execution: Execution, calls: Sequence[_Call], cance
     }
     modules = forks.modules_for(execution, [text for _, text, _ in calls])
     with host.cell() as cell:
-        scratch.fill(cell.folder, execution.files)
+        given = scratch.fill(cell.folder, execution.files)
         job = frame(_job(execution, cell.folder))
         with host.start(cell, plan, modules, job if execution.timed else job + frame(calls)) as process:
             if not execution.timed:
                 process.send(b"", last=True)
-            while not process.pid and process.exit_code is None:
-                process.wait(meter.TICK, eager=False)
-            given = sum(len(content) + 8192 for content in execution.files.values())
+            process.await_start()
             gauge = Meter(process.pid, limits, cell.folder, given, parent=bool(plan["parent"]), forked=True)
             return _Watch(process, gauge, execution, calls).until_done(cancelled)
 

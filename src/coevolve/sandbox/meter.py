@@ -68,8 +68,8 @@ class Meter:
         return lap
 
     def disk_breach(self) -> Breach | None:
-        if scratch.holds_more(self._folder, self._disk):
-            return Breach("output", f"It wrote more than {self._limits.disk_mb} MB of files.")
+        if scratch.is_full(self._folder, self._disk):
+            return Breach("output", f"It filled its {self._limits.disk_mb} MB of disk space.")
         return None
 
     def _time_breach(self, used: float, allowed: float) -> Breach | None:

@@ -53,6 +53,13 @@ class Process:
         finally:
             self._close()
 
+    def await_start(self) -> None:
+        """Returns once the process has confined itself. Until then, no failure is the code's fault."""
+        while not self.pid:
+            if self.exit_code is not None:
+                raise ServerLost("A process of the sandbox ended before it began. Run `coevolve doctor`.")
+            self.wait(1.0, eager=False)
+
     def send(self, data: bytes, *, last: bool = False) -> None:
         """Queue input. With `last`, the pipe is closed behind it."""
         self._unsent, self._last = memoryview(bytes(self._unsent) + data), last
@@ -76,7 +83,8 @@ class Process:
         if self._control.fileno() in ready:
             self._hear()
         self._write()
-        self._read()
+        while self._read() and self.exit_code is not None:
+            pass
         return held
 
     def kill(self) -> None:
@@ -94,6 +102,9 @@ class Process:
             news, descriptors = b"", []
         if len(news) < NEWS.size:
             self.exit_code = -signal.SIGKILL
+            with suppress(OSError):
+                if self.pid:  # It dies with the server, but what it started would not.
+                    os.killpg(self.pid, signal.SIGKILL)
             raise ServerLost("The sandbox's server ended unexpectedly. Is the machine out of memory?")
         kind, number, seconds = NEWS.unpack(news)
         if kind == STARTED:
@@ -116,7 +127,8 @@ class Process:
             os.close(self._input)
             self._input = -1
 
-    def _read(self) -> None:
+    def _read(self) -> bool:
+        """True if a pipe was filling, so that more is likely."""
         self._flowing = False
         for descriptor, buffer in list(self._buffers.items()):
             try:
@@ -128,6 +140,7 @@ class Process:
             if not data:
                 os.close(descriptor)
                 del self._buffers[descriptor]
+        return self._flowing
 
     def _close(self) -> None:
         self._control.close()

@@ -39,6 +39,14 @@ def run(source: int, sink: int) -> None:
                 return
 
 
+def rehearse() -> None:
+    """Do once, in the server, what the interpreter would otherwise set up in every child."""
+    for _ in range(10):
+        exec(compile("def f(x): return x", "<rehearsal>", "exec"), {})
+        codec.dumps(codec.loads('[1, 0.5, "a", {"tuple": [null]}]'))
+        io.TextIOWrapper(io.BytesIO(), "utf-8")
+
+
 class _Printed(io.RawIOBase):
     """Takes the place of standard output, so that text is credited to the call that printed it."""
 

@@ -14,7 +14,8 @@ _ENTRY = 4096  # What an entry counts for at least, so that a flood of empty fil
 _DEEPEST = 64
 
 
-def fill(folder: str, files: Mapping[str, bytes]) -> None:
+def fill(folder: str, files: Mapping[str, bytes]) -> int:
+    """Write the files, and give the most that they and their folders count for."""
     for name, content in files.items():
         relative = PurePosixPath(name)
         if relative.is_absolute() or ".." in relative.parts or not relative.parts:
@@ -24,13 +25,14 @@ def fill(folder: str, files: Mapping[str, bytes]) -> None:
         path.write_bytes(content)
         if content.startswith((b"#!", b"\x7fELF")):
             path.chmod(0o700)
+    return sum(len(content) + _ENTRY * (name.count("/") + 1) for name, content in files.items())
 
 
-def holds_more(folder: str, limit: int) -> bool:
-    """Whether it holds more than `limit` bytes, or folders nested too deep to count."""
+def is_full(folder: str, limit: int) -> bool:
+    """Whether it holds `limit` bytes or more, or folders nested too deep to count."""
     for path, _, _, status in _entries(folder):
         limit -= max(status.st_blocks * 512, _ENTRY)
-        if limit < 0 or path.count("/") >= _DEEPEST:
+        if limit <= 0 or path.count("/") >= _DEEPEST:
             return True
     return False
 

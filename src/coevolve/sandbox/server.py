@@ -10,10 +10,11 @@ import select
 import signal
 import socket
 import sys
+from collections.abc import Container
 from contextlib import suppress
 from importlib import import_module
 
-from coevolve.sandbox import child, confine
+from coevolve.sandbox import child, confine, runner
 from coevolve.sandbox.census import Census
 from coevolve.sandbox.frames import EXITED, FAILED, NEWS
 
@@ -27,6 +28,7 @@ def serve(descriptor: int, home: str, modules: list[str]) -> None:
         with suppress(ImportError):
             import_module(name)
     server = _Server(socket.socket(fileno=descriptor))
+    runner.rehearse()
     gc.freeze()  # A collection in a child would touch, and so copy, every page of the server's.
     try:
         while os.getppid() == engine and server.step():
@@ -66,7 +68,7 @@ class _Server:
                 self._kill(descriptor)
         return True
 
-    def end_strays(self, spare: "dict[int, int] | tuple[()]") -> None:
+    def end_strays(self, spare: Container[int]) -> None:
         """Kill the children that are not spared, and then theirs, which fall to this process in turn."""
         me = os.getpid()
         while strays := [m.pid for m in self._census.family() if m.parent == me and m.pid not in spare]:

@@ -9,6 +9,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -41,6 +42,7 @@ _IOCTL = (0x5401, 0x5413, 0x541B, 0x5421, 0x5450, 0x5451)  # Is it a terminal; b
 _PRCTL = (15, 16)  # A thread's name.
 _THREAD, _PARENT, _NAMESPACES = 0x10000, 0x8000, 0x7E020000
 _OWNER_RUNS = 0o100
+_OPTIMISE, _AS_TREE = 8, 2
 
 Rule = tuple[int, str, *tuple[Any, ...]]
 
@@ -131,6 +133,8 @@ def _gated_rules(seccomp: Any, on_fork: int, on_chmod: int) -> Iterator[Rule]:
 
 def _compile(seccomp: Any, rules: list[Rule]) -> bytes:
     program = seccomp.SyscallFilter(seccomp.ERRNO(errno.ENOSYS))
+    with suppress(OSError):  # From libseccomp 2.5. The kernel loads a tree three times as fast as a list.
+        program.set_attr(_OPTIMISE, _AS_TREE)
     for action, name, *arguments in rules:
         if number(name) >= 0:
             program.add_rule(action, name, *arguments)
