@@ -8,15 +8,16 @@ from coevolve.memory.language.claims import Claim, Words
 from coevolve.memory.language.clauses import Clause, child, is_plural, nominal
 from coevolve.memory.language.inflection import inflected
 from coevolve.memory.language.lexicon import Change
-from coevolve.memory.language.wordnet import wordnet
-
-CHANGE_VERBS = 30  # The number of the lexicographer file verb.change.
+from coevolve.memory.language.wordnet import Field, wordnet
 
 
 def states(clause: Clause, *, before: bool, **fields: Any) -> Iterator[Claim]:
     """The states that held before the event, or that hold after it."""
     thing, tense = child(clause.verb, "dobj", "attr", "acomp"), "past" if before else "present"
     named = False
+    # "Is closed" tells of a state and no event, and "quit teaching" has no thing for its object.
+    if clause.inner or (clause.passive and clause.relation().split()[0] in ("is", "are")):
+        return
     for change in lexicon.CHANGES.get(clause.lemma) or _from_adjective(clause):
         if not clause.subject or (clause.passive and not change.of_object) or (named and "{}" not in change.state):
             continue
@@ -46,7 +47,7 @@ def states(clause: Clause, *, before: bool, **fields: Any) -> Iterator[Claim]:
 
 def _from_adjective(clause: Clause) -> list[Change]:
     """To dry is to make or become dry. WordNet files such verbs under change, and has the adjective."""
-    verbs, adjectives = wordnet().senses(clause.lemma, "verb"), wordnet().senses(clause.lemma, "adj")
-    if verbs and adjectives and adjectives[0].count and wordnet().synset(verbs[0].address).field == CHANGE_VERBS:
+    adjectives = wordnet().senses(clause.lemma, "adj")
+    if adjectives and adjectives[0].count and wordnet().field(clause.lemma, "verb") == Field.VERB_OF_CHANGE:
         return [Change("be", clause.lemma, True, True)]
     return []

@@ -47,7 +47,13 @@ def is_set_off(token: "Token") -> bool:
 
 
 def is_plural(head: "Token") -> bool:
-    return head.tag_ in ("NNS", "NNPS") or head.lower_ in ("they", "we", "these", "those") or bool(child(head, "conj"))
+    many = head.lower_ in ("both", "all", "many", "several") or (head.tag_ == "CD" and head.lower_ not in ("one", "1"))
+    return (
+        many
+        or head.tag_ in ("NNS", "NNPS")
+        or head.lower_ in ("they", "we", "these", "those")
+        or bool(child(head, "conj"))
+    )
 
 
 @dataclass(frozen=True)
@@ -133,7 +139,8 @@ class Clause:
     @property
     def negated(self) -> bool:
         denied = any(
-            each.dep_ == "neg" or (each.lower_ == "longer" and any(no.lower_ == "no" for no in each.lefts))
+            (each.dep_ == "neg" and self.verb.doc[each.i + 1 : each.i + 2].text != "only")
+            or (each.lower_ == "longer" and any(no.lower_ == "no" for no in each.lefts))
             for each in self.verb.children
         )
         return denied or bool(self._twin and self._twin.negated)
@@ -150,6 +157,17 @@ class Clause:
         if self.verb.dep_ == "pcomp":
             return self.verb.head.lower_
         return next((each.lower_ for each in self.verb.lefts if each.dep_ == "mark" or each.tag_ == "WRB"), "")
+
+    @property
+    def cleft(self) -> "Clause | None":
+        """The "it was Ana" of "it was Ana who called", where this clause is the "who called"."""
+        verb = self.verb
+        copula = next((token for token in verb.ancestors if token.lemma_ == "be"), None)
+        if copula is None or not any(each.lower_ in RELATIVES for each in verb.lefts):
+            return None
+        subject, focus = child(copula, *SUBJECTS), child(copula, "attr")
+        is_cleft = subject and focus and subject.lower_ == "it" and verb.head.i in (copula.i, focus.i)
+        return Clause(copula, self.scene) if is_cleft else None
 
     def form(self, lemma: str, tense: str) -> str:
         """A verb in the "past" or the "present", to go with this subject."""
@@ -199,7 +217,12 @@ class Clause:
             and not (each.dep_ == "npadvmod" and each.pos_ == "PROPN" and is_set_off(each))
         ]
         own = child(self.verb, *SUBJECTS)
-        has_gap = self.verb.dep_ == "relcl" and own is not None and own.lower_ not in RELATIVES
+        has_gap = (
+            self.verb.dep_ == "relcl"
+            and own is not None
+            and own.lower_ not in RELATIVES
+            and own.left_edge.tag_ != "WP$"
+        )
         if has_gap and not any(each.dep_ == "dobj" for each in heads):
             if heads and heads[-1].dep_ == "prep" and not heads[-1].n_rights:
                 return [*heads, self.verb.head]
@@ -211,7 +234,7 @@ class Clause:
         if complement == self.verb.head:
             return [token for token in nominal(complement) if token.i < self.verb.left_edge.i]
         inner = child(complement, "pobj") if complement.dep_ in ("prep", "agent") else None
-        return [complement, *nominal(inner)] if inner and not child(complement, "conj", "prep") else nominal(complement)
+        return [complement, *nominal(inner)] if inner and complement.n_rights == 1 else nominal(complement)
 
     @property
     def rest(self) -> list["Token"]:
@@ -232,5 +255,6 @@ class Clause:
 
 def clauses(scene: Scene) -> Iterator[Clause]:
     for token in scene.span:
-        if token.pos_ in ("VERB", "AUX") and token.dep_ not in ("aux", "auxpass", "amod", "compound", "prep"):
+        is_verb = token.pos_ in ("VERB", "AUX") and token.tag_ != "MD"
+        if is_verb and token.dep_ not in ("aux", "auxpass", "amod", "compound", "prep"):
             yield Clause(token, scene)

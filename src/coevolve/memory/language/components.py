@@ -28,7 +28,9 @@ WSD = EvolvableComponent(
         "overlap_weight": _number(0.0, 3.0, 1.0, "How much gloss words in the window count."),
         "topic_weight": _number(0.0, 3.0, 1.0, "How much gloss words and related senses in the whole text count."),
         "grammar_weight": _number(0.0, 3.0, 1.0, "How much verb frames, adjacent words and capitals count."),
-        "gloss_weight": _number(0.0, 3.0, 1.0, "How much the second opinion of gloss embeddings counts."),
+        "gloss_weight": _number(
+            0.0, 3.0, 1.0, "How much the second opinion of gloss embeddings counts. At 0, nothing is embedded."
+        ),
         "discourse_weight": _number(0.0, 1.0, 0.4, "How far a doubtful word follows its other uses in the text."),
     },
     constraints=("llm_fallback_threshold <= lesk_high_confidence",),

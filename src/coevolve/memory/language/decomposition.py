@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # Clauses nest, so the claims of a "sentence" such as a table or a log would grow with the square of its length.
 LONGEST_SENTENCE = 150
+NOBODY = ("", "that", "this", "which", "what", "who")
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +32,7 @@ class Decomposition:
 
 
 class Decomposer:
-    name, revision, embeds, result = "decomposition", 1, False, Decomposition
+    name, revision, embeds, result = "decomposition", 2, False, Decomposition
 
     def relevant(self, settings: Settings, *, chat: bool) -> Settings:
         return {name: value for name, value in settings.items() if chat or not name.endswith("_prompt")}
@@ -64,7 +65,7 @@ def _kept(claims: Iterable[Claim], settings: Settings) -> tuple[Claim, ...]:
     for claim in sorted(claims, key=lambda claim: (claim.fact.sentence, -claim.fact.confidence)):
         fact = claim.fact
         wording = (fact.sentence, fact.negated, fact.modality, *words(f"{fact.subject} {fact.relation} {fact.object}"))
-        if wording in kept or not fact.subject or fact.confidence < settings["min_confidence"]:
+        if wording in kept or fact.subject.lower() in NOBODY or fact.confidence < settings["min_confidence"]:
             continue
         if fact.kind == "presupposed":
             presuppositions[fact.sentence] += 1

@@ -37,6 +37,8 @@ LEADING_UP = {
     "decline": "was asked",
     "agree": "was asked",
 }
+# One who rejoins a club was in it before, whereas a rebuilt house may have had another builder.
+REPEATED_BY_SUBJECT = words_of("join enter gain read visit discover capture take marry live watch claim")
 # These begin with "re" and a verb, yet repeat nothing.
 NO_REPETITION = words_of(
     """recall receive recite recommend record recount recover redeem reduce refer refine reflect reform refrain refund

@@ -18,12 +18,13 @@ from coevolve.memory.language.wordnet import wordnet
 from coevolve.memory.words import STOP_WORDS, stem, words
 from coevolve.models.embedding.embedder import Embedder
 
-SHARED_WORDS, NEAR_VECTORS = 0.75, 0.9
+SPARE_WORDS, NEAR_VECTORS = 0.25, 0.7
 COMMON_SENSES = 2
 
-DENIAL = re.compile(r"n['’]t\b|\b(?:not|never|no|cannot|nobody|nothing)\b", re.IGNORECASE)
-DOUBT = re.compile(r"\b(?:might|may|could|maybe|perhaps|possibly|probably|reportedly|[Ii]f)\b|\?\s*$")
+DENIAL = re.compile(r"(?:n['’]t|\b(?:not|never|no|cannot|nobody|nothing))\b(?! only)", re.IGNORECASE)
+DOUBT = re.compile(r"\b(?:might|may|could|would|maybe|perhaps|possibly|probably|reportedly|[Ii]f)\b|\?\s*$")
 FORMER = re.compile(r"\bused to\b|\b(?:previously|formerly|earlier|once|beforehand)\b|\bbefore\W*$", re.IGNORECASE)
+BOUND = re.compile(r"\b(?:more than|less than|fewer than|at least|at most)\b")
 PAST_STATE = re.compile(r"\b(?:was|were|had|has been|have been)(?:n['’]t)?\b")
 MARKERS = STOP_WORDS | words_of(
     "never cannot previously formerly earlier beforehand may maybe perhaps possibly probably reportedly longer"
@@ -33,9 +34,9 @@ NUMBERS = {word: str(n) for n, word in enumerate(words("one two three four five 
 
 @dataclass(frozen=True, slots=True)
 class _Statement:
-    """Each of `words` is a stem, with the stems of its synonyms."""
+    """`words` are those that carry meaning, by their stems."""
 
-    words: dict[str, frozenset[str]]
+    words: dict[str, str]
     denied: bool
     doubted: bool
     former: bool
@@ -53,14 +54,25 @@ def worded(fact: Fact, *, time: bool = False) -> str:
 def matched(found: Sequence[Sequence[str]], expected: Sequence[str], embedder: Embedder) -> dict[int, int]:
     """The most pairs that can be made one to one, from places in `expected` to places in `found`, each of which is
     one statement in any number of wordings."""
-    texts = list(dict.fromkeys([*expected, *(wording for wordings in found for wording in wordings)]))
-    pairs = [(a, b) for a in expected for wordings in found for b in wordings if _agree(_statement(b), _statement(a))]
-    alike = {pair for pair in pairs if _shared(*map(_statement, pair)) >= SHARED_WORDS}
-    texts = [text for text in texts if any(text in pair for pair in set(pairs) - alike)]
-    vectors = dict(zip(texts, embedder.with_max_tokens(embedder.ceiling).embed(texts), strict=True))
-    alike |= {(a, b) for a, b in set(pairs) - alike if vectors[a] @ vectors[b] >= NEAR_VECTORS}
-    options = [[n for n, wordings in enumerate(found) if any((a, b) in alike for b in wordings)] for a in expected]
-    return _one_to_one(options)
+    fixed = embedder.with_max_tokens(embedder.ceiling)
+    return _one_to_one(
+        [
+            [place for place, wordings in enumerate(found) if any(_same(each, text, fixed) for each in wordings)]
+            for text in expected
+        ]
+    )
+
+
+def _same(found_text: str, expected_text: str, embedder: Embedder) -> bool:
+    """One may say a little more than the other. Where each has words that the other lacks, those must mean alike."""
+    found, expected = _statement(found_text), _statement(expected_text)
+    if not (found.words and expected.words and _agree(found, expected)):
+        return False
+    extra, missing = _unshared(found, expected), _unshared(expected, found)
+    if not (extra and missing):
+        return max(len(extra) / len(found.words), len(missing) / len(expected.words)) <= SPARE_WORDS
+    one, other = embedder.embed([" ".join(extra), " ".join(missing)])
+    return bool(one @ other >= NEAR_VECTORS)
 
 
 def _one_to_one(options: Sequence[Sequence[int]]) -> dict[int, int]:
@@ -91,14 +103,8 @@ def _agree(found: _Statement, expected: _Statement) -> bool:
     return found.passive != expected.passive or order == list(expected.names)
 
 
-def _shared(one: _Statement, other: _Statement) -> float:
-    """The share of its words that each has in common with the other, for the one that has less."""
-
-    def covered(these: _Statement, those: _Statement) -> float:
-        hits = sum(not synonyms.isdisjoint(those.words) for synonyms in these.words.values())
-        return hits / max(1, len(these.words))
-
-    return min(covered(one, other), covered(other, one))
+def _unshared(these: _Statement, those: _Statement) -> list[str]:
+    return [word for word in these.words.values() if _synonyms(word).isdisjoint(those.words)]
 
 
 @lru_cache(maxsize=1 << 14)
@@ -108,7 +114,7 @@ def _statement(text: str) -> _Statement:
         if word not in MARKERS:
             if word.startswith("un") and wordnet().senses(word, "adj") and wordnet().senses(word[2:], "adj"):
                 denials, word = denials + 1, word[2:]
-            content[_root(word)] = _synonyms(word)
+            content[_root(word)] = word
     # The first word has a capital anyway, so it is a name only if it is no ordinary word.
     capitalised = [
         match[0].lower()
@@ -122,7 +128,7 @@ def _statement(text: str) -> _Statement:
         doubted=bool(DOUBT.search(text)),
         former=bool(FORMER.search(text)),
         past_state=bool(PAST_STATE.search(text)),
-        numbers=frozenset(word for word in content if word.isdigit()),
+        numbers=frozenset([*filter(str.isdigit, content), *BOUND.findall(text.lower())]),
         names=tuple(dict.fromkeys(_root(name) for name in capitalised if _root(name) in content)),
         passive=" by " in text,
     )
@@ -132,6 +138,7 @@ def _root(word: str) -> str:
     return NUMBERS.get(word) or stem(base_form(word) or base_form(word, "NOUN") or word)
 
 
+@lru_cache(maxsize=1 << 14)
 def _synonyms(word: str) -> frozenset[str]:
     lemma = base_form(word) or base_form(word, "NOUN") or word
     common = (sense.address for sense in wordnet().senses(lemma) if sense.rank <= COMMON_SENSES)

@@ -6,14 +6,25 @@ from typing import TYPE_CHECKING, Any
 from coevolve.memory.language import lexicon
 from coevolve.memory.language.changes import states
 from coevolve.memory.language.claims import Claim, Scene, Words
-from coevolve.memory.language.clauses import SUBJECTS, VERBAL, Clause, child, clauses, is_plural, nominal, whole
+from coevolve.memory.language.clauses import (
+    RELATIVES,
+    SUBJECTS,
+    VERBAL,
+    Clause,
+    child,
+    clauses,
+    is_plural,
+    nominal,
+    whole,
+)
 from coevolve.memory.language.inflection import inflected
-from coevolve.memory.language.wordnet import wordnet
+from coevolve.memory.language.wordnet import Field, wordnet
 
 if TYPE_CHECKING:
     from spacy.tokens import Token
 
-FIRM, LIKELY, WEAK = 0.85, 0.65, 0.4
+FIRM, LIKELY, WEAK, FAINT = 0.85, 0.65, 0.4, 0.25
+ABSTRACT = (Field.ACT, Field.ATTRIBUTE, Field.COGNITION, Field.EVENT, Field.FEELING, Field.STATE, Field.TIME)
 UNKNOWNS = {"who": "someone", "whom": "someone", "what": "something", "where": "", "when": "", "why": "", "how": ""}
 
 
@@ -65,7 +76,10 @@ def _repetition(clause: Clause) -> Iterator[Claim]:
                 clause.subject, f"{clause.form('be', 'past')} at", [*nominal(place), "before"], **_given(LIKELY)
             )
     elif base := _repeated(clause.verb):
-        if thing := child(clause.verb, "dobj"):
+        thing = child(clause.verb, "dobj")
+        if thing and base in lexicon.REPEATED_BY_SUBJECT:
+            yield claim(clause.subject, inflected(base, "VBD"), [*nominal(thing), "before"], **_given(LIKELY))
+        elif thing:
             was = inflected("be", "VBD", plural=is_plural(thing))
             yield claim(nominal(thing), f"{was} {inflected(base, 'VBN')}", ["before"], **_given(LIKELY))
         else:
@@ -115,12 +129,10 @@ def _question(clause: Clause) -> Iterator[Claim]:
 
 def _cleft(clause: Clause) -> Iterator[Claim]:
     """ "It was Ana who called": someone called, and only one."""
-    verb = clause.verb
-    copula = next((token for token in verb.ancestors if token.lemma_ == "be"), None)
-    subject, focus = (copula and child(copula, *SUBJECTS)), copula and child(copula, "attr")
-    link = next((each for each in verb.lefts if each.lower_ in ("who", "that", "which")), None)
-    if not (subject and focus and link) or subject.lower_ != "it" or verb.head not in (copula, focus):
+    verb, focus = clause.verb, clause.cleft and child(clause.cleft.verb, "attr")
+    if focus is None:
         return
+    link = next(each for each in verb.lefts if each.lower_ in RELATIVES)
     person = link.lower_ == "who" or focus.ent_type_ == "PERSON" or (focus.pos_ == "PROPN" and not focus.ent_type_)
     fields = {"negated": clause.negated, "modality": clause.modal, "time": clause.time}
     own = child(verb, *SUBJECTS)
@@ -128,7 +140,7 @@ def _cleft(clause: Clause) -> Iterator[Claim]:
         if confidence == WEAK and (not person or is_plural(focus)):
             continue
         rest: Words = [token for token in clause.rest if token.i > verb.i]
-        who, rest = ([words], rest) if own in (None, link) else (clause.subject, [words, *rest])
+        who, rest = ([words], rest) if own is None or own.i == link.i else (clause.subject, [words, *rest])
         yield clause.scene.claim(
             who, clause.relation(modal=clause.modal in VERBAL), rest, **_given(confidence, **fields)
         )
@@ -170,8 +182,10 @@ def _possession(noun: "Token", scene: Scene) -> Iterator[Claim]:
     thing = [token for token in nominal(noun) if owner.right_edge.i < token.i <= noun.i and token.lower_ != "own"]
     plural = (is_plural(owner) or owner.lower_ in ("my", "our", "their", "your")) and not scene.source.author
     has = "have" if plural or owner.tag_ == "NNS" or owner.lower_ == "their" else "has"
+    # "Ana's dog" tells that she has one. "Ana's arrival" and "Ana's help" tell little of what she has.
+    is_abstract = wordnet().field(noun.lemma_) in ABSTRACT
     article = "" if noun.tag_ == "NNS" or not thing else "an" if thing[0].lower_[0] in "aeiou" else "a"
-    yield scene.claim(who, has, [article, *thing], **_given(LIKELY))
+    yield scene.claim(who, has, [article, *thing], **_given(FAINT if is_abstract else LIKELY))
     if (narrowing := child(noun, "relcl")) and article and narrowing in nominal(noun):
         yield scene.claim(who, has, ["exactly one", *thing, *whole(narrowing)], **_given(WEAK))
 
@@ -196,11 +210,18 @@ def _comparison(noun: "Token", scene: Scene) -> Iterator[Claim]:
     """ "A better player than Ben": Ben is a player."""
     degree = next((token for each in noun.lefts for token in each.subtree if token.tag_ in ("JJR", "RBR")), None)
     than = next((token for token in scene.span if token.lower_ == "than" and token.i > noun.i), None)
-    other = than and child(than, "pobj")
+    other = than and child(than, "pobj", "pcomp")
     if degree and than and other and degree.head != noun.head and than.head in (noun, degree, degree.head):
         if degree.lower_ in ("more", "less", "fewer") and degree.head == noun:
             return
-        kind: Words = [*(each for each in noun.lefts if each.dep_ == "compound"), noun]
+        kind: Words = [
+            *(
+                each
+                for each in noun.lefts
+                if each.dep_ in ("compound", "amod") and not each.is_ancestor(degree) and each.i != degree.i
+            ),
+            noun,
+        ]
         article = "" if noun.tag_ == "NNS" else "an" if str(kind[0])[0] in "aeiou" else "a"
         yield scene.claim(nominal(other), "are" if is_plural(other) else "is", [article, *kind], **_given(LIKELY))
 

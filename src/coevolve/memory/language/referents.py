@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from coevolve.memory.language.claims import HEARER, OTHERS, Scene, spelt
 from coevolve.memory.language.clauses import SUBJECTS, Clause, child, is_plural
-from coevolve.memory.language.wordnet import wordnet
+from coevolve.memory.language.wordnet import Field, wordnet
 
 if TYPE_CHECKING:
     from spacy.tokens import Span, Token
@@ -16,7 +16,6 @@ Kind: TypeAlias = Literal["person", "name", "thing", "several"]
 """A "name" may be a person's or a thing's."""
 
 NUMERIC = ("DATE", "TIME", "CARDINAL", "ORDINAL", "QUANTITY", "PERCENT", "MONEY")
-GROUPS, PLACES, PEOPLE, TIMES = 14, 15, 18, 28  # Numbers of WordNet's lexicographer files.
 SENTENCES_BACK, MOST_CANDIDATES = 3, 5
 # A subject is what a text is most often about, and the next sentence most often goes on about it.
 SALIENCE = {"nsubj": 1.0, "nsubjpass": 1.0, "dobj": 0.6, "attr": 0.4, "dative": 0.5, "poss": 0.4}
@@ -117,7 +116,7 @@ def _is_empty(it: "Token") -> bool:
 
 
 def _mentions(token: "Token", scene: Scene) -> Iterator[_Mention]:
-    if token.ent_type_ in NUMERIC or (token.pos_ == "NOUN" and _field(token.lemma_) == TIMES):
+    if token.ent_type_ in NUMERIC or (token.pos_ == "NOUN" and wordnet().field(token.lemma_) == Field.TIME):
         return
     doc = token.doc
     if token.pos_ == "PROPN":
@@ -138,18 +137,17 @@ def _mentions(token: "Token", scene: Scene) -> Iterator[_Mention]:
 def kind_of(phrase: str, *, after: str = "") -> Kind:
     """From the words alone. `after` is the word before the phrase."""
     head = phrase.split()[-1]
-    field = _field(phrase) or _field(head)
+    field = wordnet().field(phrase) or wordnet().field(head)
     if " and " in phrase or (head.islower() and field is None and head.endswith("s")):
         return "several"
     if head.islower():
-        return "person" if field == PEOPLE else "thing"
-    is_place = after in ("in", "at") or _field(phrase) in (GROUPS, PLACES) or phrase.lower().startswith("the ")
+        return "person" if field == Field.PERSON else "thing"
+    is_place = (
+        after in ("in", "at")
+        or wordnet().field(phrase) in (Field.GROUP, Field.LOCATION)
+        or phrase.lower().startswith("the ")
+    )
     return "thing" if is_place else "name"
-
-
-def _field(noun: str) -> int | None:
-    senses = wordnet().senses(noun, "noun")
-    return wordnet().synset(senses[0].address).field if senses else None
 
 
 def _reference(pronoun: "Token", scene: Scene, mentions: Sequence[_Mention]) -> Reference:

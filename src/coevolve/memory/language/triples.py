@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from spacy.tokens import Token
 
 SURE, REPORTED, SUPPOSED, GUESSED = 0.95, 0.6, 0.4, 0.5
-VAGUE = ("that", "this", "which", "what", "who")
 COPULAS = ("is", "are", "was", "were")
 
 
@@ -35,7 +34,9 @@ def standing(clause: Clause) -> tuple[str, float] | None:
     if clause.marker in lexicon.SUPPOSING:
         return clause.modal or "might", SUPPOSED
     if any(each.dep_ == "advcl" and Clause(each, clause.scene).marker in lexicon.SUPPOSING for each in verb.children):
-        return clause.modal or "would", SUPPOSED
+        return clause.modal.replace("will", "would") or "would", SUPPOSED
+    if clause.cleft:
+        return None if clause.cleft.negated else standing(clause.cleft)
     if outer and verb.dep_ == "conj" and verb.head.pos_ in ("VERB", "AUX"):
         above = standing(outer)
         return above and (clause.modal or (above[0] if above[1] < SURE else ""), above[1])
@@ -50,7 +51,7 @@ def standing(clause: Clause) -> tuple[str, float] | None:
 
 def _triples(clause: Clause) -> Iterator[Claim]:
     put = standing(clause)
-    if put is None or not clause.subject or (clause.head is not None and clause.head.lower_ in VAGUE):
+    if put is None or not clause.subject:
         return
     relation = clause.relation(modal=put[0] in VERBAL)
     for link, words, exclusive in _objects(clause):

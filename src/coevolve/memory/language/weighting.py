@@ -154,13 +154,13 @@ def _candidates(reference: Reference, thread: Thread, carried: Mapping[str, tupl
     for distance, mention in enumerate(reversed(thread.mentions), len(reference.candidates)):
         back = thread.sentences - mention.sentence + reference.sentence + 1
         agreement = AGREEMENT[reference.word].get(kind_of(mention.name, after=mention.after), 0.0)
-        # Those who are talking call each other "I" and "you".
-        if agreement and back <= SENTENCES_BACK and mention.name not in thread.authors:
+        if agreement and back <= SENTENCES_BACK:
             salience = agreement * (1.0 if mention.is_subject else 2 * OTHER_SALIENCE) * FADING**back
             found.append(Candidate(mention.name, mention.name.split()[-1], salience, distance))
     merged: dict[str, Candidate] = {}
     for candidate in found:
-        if candidate.name not in reference.barred:
+        # Those who are talking call each other "I" and "you".
+        if candidate.name not in (*reference.barred, *thread.authors):
             first = merged.get(key := subject_key(candidate.name))
             merged[key] = replace(first, salience=first.salience + candidate.salience) if first else candidate
     return sorted(merged.values(), key=lambda candidate: -candidate.salience)[:MOST_CANDIDATES]

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -27,17 +28,29 @@ POS_OF: dict[str, Pos] = dict(zip("nvars12345", (*PARTS, "adj") * 2, strict=True
 SYSTEM_FOLDER = Path("/usr/share/wordnet")
 INSTALL = "Get it with: python -m nltk.downloader wordnet (or: apt install wordnet-base wordnet-sense-index)"
 
-HYPERNYM, HYPONYM, ANTONYM, ENTAILS, CAUSES, DERIVED = "@", "~", "!", "*", ">", "+"
+ANTONYM, ENTAILS = "!", "*"
+
+
+class Field(IntEnum):
+    """Some of the lexicographer files, by their numbers in lexnames(5WN)."""
+
+    ACT = 4
+    ATTRIBUTE = 7
+    COGNITION = 9
+    EVENT = 11
+    FEELING = 12
+    GROUP = 14
+    LOCATION = 15
+    PERSON = 18
+    STATE = 26
+    TIME = 28
+    VERB_OF_CHANGE = 30
 
 
 @dataclass(frozen=True, slots=True)
 class Link:
-    """`source` and `target` number the words that the link joins, from 1. Both are 0 where it joins whole synsets."""
-
     symbol: str
     address: Address
-    source: int
-    target: int
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -94,6 +107,11 @@ class WordNet:
     def sense(self, key: str) -> WordSense | None:
         return next((sense for sense in self.senses(key.partition("%")[0]) if sense.key == key), None)
 
+    def field(self, lemma: str, pos: Pos = "noun") -> int | None:
+        """The lexicographer file of a lemma's commonest sense."""
+        senses = self.senses(lemma, pos)
+        return self.synset(senses[0].address).field if senses else None
+
     def members(self, address: Address) -> list[WordSense]:
         """The senses of all the synonyms that have this meaning."""
         words = self.synset(address).words
@@ -105,13 +123,6 @@ class WordNet:
 
     def related(self, address: Address, symbol: str) -> list[Synset]:
         return [self.synset(link.address) for link in self.synset(address).links if link.symbol[0] == symbol]
-
-    def ancestors(self, address: Address) -> list[Address]:
-        """The meaning itself, and then ever more general ones."""
-        line = [address]
-        for known in line:
-            line.extend(parent.address for parent in self.related(known, HYPERNYM) if parent.address not in line)
-        return line
 
     def glosses(self) -> Iterator[str]:
         for data in self._data.values():
@@ -129,8 +140,8 @@ class WordNet:
         stop = end + 1 + 4 * int(rest[end])
         pointers, frames = rest[end + 1 : stop], rest[stop + 1 :]
         links = tuple(
-            Link(symbol, (POS_OF[pos], int(offset)), int(ends[:2], 16), int(ends[2:], 16))
-            for symbol, offset, pos, ends in zip(*(pointers[n::4] for n in range(4)), strict=True)
+            Link(symbol, (POS_OF[pos], int(offset)))
+            for symbol, offset, pos in zip(*(pointers[n::4] for n in range(3)), strict=True)
         )
         return Synset(
             address,

@@ -80,7 +80,8 @@ class WordSenses:
         unsure = [
             t for own in zip(targets, clues, strict=True) for t, c in zip(*own, strict=True) if doubts(c, settings)
         ]
-        opinions = dict(zip(map(id, unsure), second_opinions(unsure, tools.embedder), strict=True))
+        heard = second_opinions(unsure, tools.embedder) if settings["gloss_weight"] else [np.zeros(1)] * len(unsure)
+        opinions = dict(zip(map(id, unsure), heard, strict=True))
         seconds = (time.perf_counter() - started) / max(1, len(sources))
         return [
             await _settled(own, own_clues, [opinions.get(id(target)) for target in own], settings, tools, seconds)
