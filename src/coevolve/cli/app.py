@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from coevolve import __version__
-from coevolve.cli import check, doctor, export, init, looking, run, schema, show
+from coevolve.cli import check, doctor, export, init, looking, memory, run, schema, show
 from coevolve.cli.output import exit_status, failure
 from coevolve.core.errors import CoevolveError
 
@@ -24,6 +24,7 @@ for command in (init.init, check.check, run.run, show.show, looking.report, look
     app.command()(command)
 app.command()(doctor.doctor)
 app.command()(schema.schema)
+app.add_typer(memory.app, name="memory")
 
 
 def _print_version(asked: bool) -> None:

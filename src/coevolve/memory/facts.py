@@ -13,7 +13,8 @@ class Source:
 
     `author` is who said or wrote it, and so who "I" is. `title` is what it is about. `section` names the whole that
     it is part of, such as a thread or a meeting: sources that follow one another in a section are neighbours. `time`
-    is when it was written, and so when "yesterday" was. An empty `id` is replaced by a hash of the rest.
+    is when it was written, and so when "yesterday" was. An `experience` is an account of something tried, from which
+    lessons, skills and tools are distilled. An empty `id` is replaced by a hash of the rest.
     """
 
     text: str
@@ -23,6 +24,7 @@ class Source:
     title: str = ""
     section: str = ""
     time: datetime | None = None
+    experience: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,1 @@
+"""Reusable units, distilled from experiences."""

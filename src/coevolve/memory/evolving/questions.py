@@ -1,0 +1,120 @@
+"""Cases that ask a question of a knowledge base."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+from coevolve.core.errors import InputError, did_you_mean
+from coevolve.core.identity import content_id
+from coevolve.core.parameter import shown
+from coevolve.memory.facts import Source
+from coevolve.memory.sources import as_question, as_source, as_time
+from coevolve.memory.words import terms, words
+from coevolve.tuning.judge.expectation import expectation
+
+
+@dataclass(frozen=True)
+class KnowledgeBase:
+    """`listed` are the sources as the user listed them, repeats included."""
+
+    listed: tuple[Source, ...]
+
+    @classmethod
+    def of(cls, given: object, place: str) -> "KnowledgeBase":
+        """From a list of sources, or from a text with one on each line."""
+        entries = [line for line in given.splitlines() if line.strip()] if isinstance(given, str) else given
+        if not isinstance(entries, list | tuple) or not entries:
+            raise InputError(f"{place} is {shown(given)}. Give a list of texts, or a text with one on each line.")
+        base = cls(tuple(as_source(entry, f"{place}[{number}]") for number, entry in enumerate(entries)))
+        if clash := next((source for source in base.listed if base.by_id[source.id] != source), None):
+            raise InputError(f"{place} has two different sources with the id {clash.id!r}. Give each its own.")
+        return base
+
+    @cached_property
+    def by_id(self) -> dict[str, Source]:
+        return {source.id: source for source in self.listed}
+
+    @cached_property
+    def id(self) -> str:
+        return content_id(repr(self.listed))
+
+    @cached_property
+    def has_experience(self) -> bool:
+        return any(source.experience for source in self.listed)
+
+    @property
+    def sources(self) -> list[Source]:
+        return list(self.by_id.values())
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuestionCase:
+    """`evidence` maps the id of each source that is needed to the terms of the answer that it holds. Each of `needed`
+    is something that the context must hold, in any of its wordings."""
+
+    query: str
+    today: date | None
+    base: KnowledgeBase
+    evidence: Mapping[str, frozenset[str]]
+    needed: Sequence[Sequence[str]]
+    forbidden: Sequence[str]
+
+
+def key_terms(text: str) -> frozenset[str]:
+    """A phrase of small words alone, such as "no", keeps them."""
+    return frozenset(terms(text) or words(text))
+
+
+def question_case(fields: Mapping[str, Any], shared: Mapping[str, KnowledgeBase]) -> QuestionCase:
+    """`shared` are the task's knowledge bases by name. Raises InputError."""
+    if "query" not in fields:
+        raise InputError("query is missing. Give the question to ask.")
+    base, expected = _knowledge_base(fields.get("knowledge_base"), shared), expectation(fields)
+    golds = expected.get("gold_answer", [])
+    answer = frozenset(term for gold in golds for term in terms(gold))
+    evidence = {source.id: answer.intersection(terms(source.text)) for source in _evidence(fields, base)}
+    phrases = [*expected.get("required_facts", ()), *expected.get("expected_entities", ())]
+    needed = [[phrase] for phrase in phrases] or (
+        [golds] if golds else [[t] for t in expected.get("expected_topics", ())]
+    )
+    if not evidence and not needed:
+        raise InputError("nothing is expected. Give evidence, required_facts, expected_entities or gold_answer.")
+    asked = as_time(fields.get("time") or None, "time")
+    return QuestionCase(
+        query=as_question(fields["query"]),
+        today=asked and asked.date(),
+        base=base,
+        evidence=evidence,
+        needed=needed,
+        forbidden=expected.get("forbidden_content", ()),
+    )
+
+
+def _knowledge_base(given: object, shared: Mapping[str, KnowledgeBase]) -> KnowledgeBase:
+    if given is None and len(shared) == 1:
+        return next(iter(shared.values()))
+    if given is None:
+        raise InputError("knowledge_base is missing. Give its texts, or the name of one of the task's knowledge_bases.")
+    if isinstance(given, str) and given in shared:
+        return shared[given]
+    if isinstance(given, str) and len(given.split()) == 1:
+        fix = did_you_mean(given, shared) if shared else "List it under the task's knowledge_bases."
+        raise InputError(f"knowledge_base is {shown(given)}, which names no knowledge base. {fix}")
+    return KnowledgeBase.of(given, "knowledge_base")
+
+
+def _evidence(fields: Mapping[str, Any], base: KnowledgeBase) -> list[Source]:
+    given, found = fields.get("evidence"), []
+    for each in given if isinstance(given, list | tuple) else [] if given in (None, "") else [given]:
+        if str(each) in base.by_id:
+            found.append(base.by_id[str(each)])
+        elif type(each) is int and 0 <= each < len(base.listed):
+            found.append(base.listed[each])
+        else:
+            raise InputError(
+                f"evidence names {shown(each)}, which is not in its knowledge base. Give the id of a source, or its "
+                "place in the list, counting from 0."
+            )
+    return found

@@ -1,0 +1,45 @@
+"""The space that a memory task searches."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from coevolve.core.errors import InputError
+from coevolve.core.space import Space, Values
+from coevolve.memory.components import memory_components
+from coevolve.memory.evolving.scorers import Stages
+from coevolve.memory.interpreter import LANGUAGE
+from coevolve.models.embedding.evolution import COMPONENT
+
+_ASKING = ("encode.temperature", "encode.max_output_tokens", "encode.batch_size")
+
+
+def memory_space(
+    stages: Stages, start: Values, *, evolve: Sequence[str] | None, constraints: Sequence[str], experiences: bool
+) -> Space:
+    """`start` replaces defaults. A parameter that can change nothing in this run is held, unless `evolve` names it."""
+    components = memory_components([model.name for model in stages.models]) | {COMPONENT: stages.embedding.component()}
+    space = Space(components, ceilings=stages.embedding.capabilities)
+    started = {}
+    for name, value in start.items():
+        parameter = replace(space.parameters[name], default=value)
+        if parameter.type == "prompt":
+            parameter = replace(parameter, max_chars=max(len(value), parameter.max_chars or 0))
+        elif name.startswith(f"{COMPONENT}."):
+            parameter = replace(parameter, choices=sorted({*parameter.choices, value}))
+        started[name] = parameter
+    space = Space(space.replacing(started).components, constraints=constraints, evolve=evolve, ceilings=space.ceilings)
+    idle = _idle(space, chat=bool(stages.models), experiences=experiences).difference(evolve or ())
+    if space.free and idle.issuperset(space.free):
+        raise InputError(
+            "encode distils only from experiences, and the cases hold none. Mark a source with `experience: true`.",
+            key=("evolve",),
+        )
+    return space.freeing([name for name in space.free if name not in idle])
+
+
+def _idle(space: Space, *, chat: bool, experiences: bool) -> set[str]:
+    idle = set() if chat else set(_ASKING)
+    for stage in (LANGUAGE.wsd, LANGUAGE.decomposition):
+        settings = {name: each.default for name, each in space.components[stage.name].parameters.items()}
+        idle |= {f"{stage.name}.{name}" for name in settings.keys() - stage.relevant(settings, chat=chat).keys()}
+    return idle if experiences else idle | {name for name in space.parameters if name.startswith("encode.")}

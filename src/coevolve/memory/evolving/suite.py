@@ -1,0 +1,51 @@
+"""The suites that ship with the memory, and what a suite of questions should cover."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from coevolve.memory.evolving.questions import KnowledgeBase
+
+FOLDER = Path(__file__).with_name("suite")
+LANGUAGE_FOLDER = Path(__file__).parents[1] / "language" / "suites"
+
+LARGE, LARGE_FACTS = "large", 100
+WANTED = {
+    "simple_retrieval": 20,
+    "multi_entity": 15,
+    "multi_hop": 15,
+    "ambiguous": 10,
+    "temporal": 10,
+    "conflicting": 10,
+    LARGE: 10,
+}
+_ALIASES = {"simple": "simple_retrieval", "single_hop": "simple_retrieval", "conflict": "conflicting"}
+_SENTENCE = re.compile(r"\w[^.!?\n]*")
+
+
+def shipped_cases(component: str | None) -> Path:
+    """The cases for one language stage alone, or with None the questions."""
+    return LANGUAGE_FOLDER / f"{component}.jsonl" if component else FOLDER / "cases.jsonl"
+
+
+def shipped_knowledge_bases() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((FOLDER / "knowledge").glob("*.jsonl"))}
+
+
+def shortfall(cases: Iterable[tuple[str, KnowledgeBase]]) -> dict[str, int]:
+    """How many more cases each category needs. A case is large by the size of its knowledge base, not by its label."""
+    counts: Counter[str] = Counter()
+    sizes: dict[str, int] = {}
+    for category, base in cases:
+        name = re.sub(r"\W+", "_", category.strip().lower())
+        counts[_ALIASES.get(name, name)] += name != LARGE
+        if base.id not in sizes:
+            sizes[base.id] = sum(len(_SENTENCE.findall(source.text)) for source in base.sources)
+        counts[LARGE] += sizes[base.id] >= LARGE_FACTS
+    return {name: wanted - counts[name] for name, wanted in WANTED.items() if counts[name] < wanted}
+
+
+def described(missing: dict[str, int]) -> str:
+    names = {LARGE: f"with {LARGE_FACTS} facts or more"}
+    return ", ".join(f"{count} {names.get(name, name)} (of {WANTED[name]})" for name, count in missing.items())

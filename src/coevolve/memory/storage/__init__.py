@@ -1,0 +1,1 @@
+"""What is kept: the file, and which facts merge, conflict or fade."""
