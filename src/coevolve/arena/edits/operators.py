@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from random import Random
 
-from coevolve.arena.edits import calls, conditions, differences, numbers, recursion, statements, symbols
+from coevolve.arena.edits import calls, conditions, differences, numbers, recursion, speedups, statements, symbols
 from coevolve.arena.edits.differences import distance
 from coevolve.arena.edits.guards import guards
 from coevolve.arena.edits.hints import NO_HINTS, Hints, Variant
 from coevolve.arena.edits.program import Clues, Program, clues_in, read
 from coevolve.arena.edits.source import UNREADABLE, Edit, Located, Source, compiles
 
-__all__ = ["crossover", "distance", "mutants", "mutate", "neighbourhood", "tune", "variants"]
+__all__ = ["crossover", "distance", "mutants", "mutate", "neighbourhood", "shuffled", "tune", "variants"]
 
 Operator = Callable[[Program, Located], Iterable[Edit]]
 _FAULTS: tuple[Operator, ...] = (
@@ -29,24 +29,28 @@ _ALL: tuple[Operator, ...] = (
     *(symbols.names, conditions.conditions, conditions.filters),
     *(statements.moves, statements.insertions, statements.exits, statements.results, recursion.loops),
 )
+_SPEED: tuple[Operator, ...] = (
+    *(speedups.sets, speedups.counters, speedups.hoists, speedups.caches, speedups.shortcuts),
+    *(symbols.comparisons, calls.removals, statements.deletions, statements.moves, statements.insertions),
+)
 _SITES = 400  # Places edited in one go: all of a function of forty lines, and the most suspicious of a longer one.
 _UNSUSPECTED = 0.02  # A line that no failing case ran can still be at fault, by not being reached.
 _TRIES = 20
 
 
-def neighbourhood(source: str, rng: Random, hints: Hints = NO_HINTS) -> list[Edit]:
-    """Every single edit, the likeliest repair first. Unlike variants, some may not compile."""
+def neighbourhood(source: str, rng: Random, hints: Hints = NO_HINTS, *, speed: bool = False) -> list[Edit]:
+    """Every single edit, or with `speed` those that may save time. Unlike variants, some may not compile."""
     if (program := _read(source, hints)) is None:
         return []
-    edits = _edits(program, _ALL, rng, hints.suspicion)
+    edits = _edits(program, _SPEED if speed else _ALL, rng, hints.suspicion)
     edits += [edit for edit in guards(program, hints) if program.allows(edit.splices)]
-    return sorted([*edits, *_everywhere(edits)], key=lambda edit: -edit.weight)
+    return [*edits, *_everywhere(edits)]
 
 
 def variants(source: str, rng: Random, hints: Hints = NO_HINTS) -> Iterator[Variant]:
     """Distinct single edits in random order, the likelier repairs sooner."""
     if program := _read(source, hints):
-        yield from _made(program, _shuffled(neighbourhood(source, rng, hints), rng))
+        yield from _made(program, shuffled(neighbourhood(source, rng, hints), rng))
 
 
 def mutate(source: str, rng: Random, hints: Hints = NO_HINTS) -> Variant | None:
@@ -57,7 +61,7 @@ def mutate(source: str, rng: Random, hints: Hints = NO_HINTS) -> Variant | None:
     weights = [_suspicion(program, site, hints.suspicion) for site in program.sites]
     for site in rng.choices(program.sites, weights, k=_TRIES):
         edits = [edit for operator in _ALL for edit in operator(program, site) if program.allows(edit.splices)]
-        if variant := next(_made(program, _shuffled(edits, rng)), None):
+        if variant := next(_made(program, shuffled(edits, rng)), None):
             return variant
     return next(variants(source, rng, hints), None)
 
@@ -65,7 +69,7 @@ def mutate(source: str, rng: Random, hints: Hints = NO_HINTS) -> Variant | None:
 def mutants(source: str, rng: Random, hints: Hints = NO_HINTS) -> Iterator[Variant]:
     """Small faults of the kinds that people make, for evaluators to expose."""
     if program := _read(source, hints):
-        yield from _made(program, _shuffled(_edits(program, _FAULTS, rng, {}), rng))
+        yield from _made(program, shuffled(_edits(program, _FAULTS, rng, {}), rng))
 
 
 def crossover(first: str, second: str, rng: Random, base: str | None = None) -> Variant | None:
@@ -80,7 +84,7 @@ def crossover(first: str, second: str, rng: Random, base: str | None = None) -> 
     mixes = [[hunk for hunk in hunks if hunk not in own]] if own else []
     mixes += [[hunk for hunk in hunks if rng.random() < 0.5] for _ in range(_TRIES)]
     edits = [Edit("crossover", 1.0, tuple(mix)) for mix in mixes]
-    edits += [edit for edit in _shuffled(list(differences.grafts(ours, theirs)), rng) if ours.allows(edit.splices)]
+    edits += [edit for edit in shuffled(list(differences.grafts(ours, theirs)), rng) if ours.allows(edit.splices)]
     return next((variant for variant in _made(ours, edits) if variant.source != second), None)
 
 
@@ -139,7 +143,7 @@ def _everywhere(edits: Sequence[Edit]) -> Iterator[Edit]:
             yield Edit(operator, 0.7 * max(edit.weight for edit in group), tuple(splices))
 
 
-def _shuffled(edits: list[Edit], rng: Random) -> list[Edit]:
+def shuffled(edits: list[Edit], rng: Random) -> list[Edit]:
     """Drawn by weight, without replacement."""
     return sorted(edits, key=lambda edit: rng.expovariate(edit.weight))
 

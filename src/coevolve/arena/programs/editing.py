@@ -1,28 +1,34 @@
 """The built-in operator for programs: one slot's edit of a parent."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
 from random import Random
 
-from coevolve.arena.cases import Case
-from coevolve.arena.edits.hints import Example, Hints, Raised, Variant, suspicion
-from coevolve.arena.edits.operators import crossover, tune, variants
+from coevolve.arena.cases import Case, smallest_first
+from coevolve.arena.edits.bench import Bench
+from coevolve.arena.edits.hints import Hints, Variant
+from coevolve.arena.edits.improving import different, faster
+from coevolve.arena.edits.operators import crossover, mutate, tune
+from coevolve.arena.edits.repair import repair
 from coevolve.arena.problem import PROGRAM, candidate_of
 from coevolve.arena.programs.ladder import Ranked, failed_cases
-from coevolve.arena.running import NotLoaded, run_calls
+from coevolve.arena.running import NotLoaded
 from coevolve.arena.scouting import Scout
-from coevolve.core.candidate import Attempt, Origin
+from coevolve.core.candidate import Attempt, Candidate, Origin
 from coevolve.core.context import Context
-from coevolve.core.execution import Call, Execution, Outcome
+from coevolve.core.identity import Json
+from coevolve.sandbox import codec
 
-TRIES = 40
+SEARCHES = 2  # Slots of an island that try many edits before they propose one. Each costs as much as fifty others.
+TRIES = 8
 TUNING_SHARE = 0.7
+FAILING_CASES, PASSING_CASES, RACED_CASES, VARIED_CASES = 16, 64, 12, 3
 
 
 @dataclass(frozen=True, kw_only=True)
 class Edit:
-    """`cases` are the panel, which the parent's row covers. With a `mate`, the slot is for a crossover."""
+    """`cases` are the panel, which the parent's row covers. With a `mate`, the slot is for a crossover. With `search`,
+    it tries many edits in the sandbox first, on the text of `start` if that is given."""
 
     scout: Scout
     parent: Ranked
@@ -31,50 +37,71 @@ class Edit:
     island: int
     generation: int
     rng: Random
+    search: bool = False
+    start: Candidate | None = None
 
     async def __call__(self, context: Context) -> Attempt:
-        problem, source = self.scout.anchor.problem, self.parent.candidate.text
-        base = problem.start.text if problem.start else None
-        if self.mate and (crossed := crossover(source, self.mate.candidate.text, self.rng, base)):
-            attempt = self._attempt(crossed, self.mate.candidate.id)
-            if self._is_new(attempt, context):
-                return attempt
-        if problem.goal == "score" and self.rng.random() < TUNING_SHARE and (tuned := tune(source, self.rng)):
-            return self._attempt(tuned)
-        attempts = map(self._attempt, islice(variants(source, self.rng, await self._hints()), TRIES))
-        origin = Origin("edit", (self.parent.candidate.id,), island=self.island)
-        spent = Attempt.failed(origin, "no_edit", "No untried edit of this program was found.")
-        return next((attempt for attempt in attempts if self._is_new(attempt, context)), spent)
+        problem, parent = self.scout.anchor.problem, self.parent.candidate
+        if self.search and (found := await self._searched(context)):
+            return self._attempt(found, self.start or parent)
+        if self.mate:
+            base = problem.start.text if problem.start else None
+            crossed = crossover(parent.text, self.mate.candidate.text, self.rng, base)
+            if crossed and _is_new(crossed.source, context):
+                return self._attempt(crossed, parent, self.mate.candidate)
+        for _ in range(TRIES):
+            if (variant := self._blind()) and _is_new(variant.source, context):
+                return self._attempt(variant, parent)
+        origin = Origin("edit", (parent.id,), island=self.island)
+        return Attempt.failed(origin, "no_edit", "No untried edit of this program was found.")
 
-    def _attempt(self, variant: Variant, *others: str) -> Attempt:
-        origin = Origin(variant.operator, (self.parent.candidate.id, *others), island=self.island)
+    def _blind(self) -> Variant | None:
+        problem, source = self.scout.anchor.problem, self.parent.candidate.text
+        hints = Hints(function=problem.function)
+        tuning = problem.goal == "score" and self.rng.random() < TUNING_SHARE
+        return (tune(source, self.rng, hints) if tuning else None) or mutate(source, self.rng, hints)
+
+    async def _searched(self, context: Context) -> Variant | None:
+        problem, source = self.scout.anchor.problem, (self.start or self.parent.candidate).text
+        bench = Bench(self.scout.anchor.sandbox, problem.function, self.scout.limits, problem.files)
+        failing = [case for case in failed_cases(self.cases, self.parent.row) if case.answered][:FAILING_CASES]
+        passing = smallest_first(case for case in self.cases if self.parent.row[case.id].ok)
+
+        seed = self.rng.random()  # A resume skips the race, and must find the slot's stream where it was.
+
+        async def quickest() -> Json:
+            cases = await self._as_accepted(bench, passing[:: 1 + len(passing) // RACED_CASES])
+            variant = await faster(bench, source, cases, Random(seed), lambda text: _is_new(text, context))
+            return [variant.source, variant.operator] if variant else None
+
+        try:
+            if failing:
+                cases = [*failing, *await self._as_accepted(bench, passing[:PASSING_CASES])]
+                return await repair(bench, source, cases, self.rng, lambda text: _is_new(text, context))
+            if problem.goal == "fast":
+                found = await context.remember(["faster", self.generation, seed], quickest)
+                return Variant(*found) if found else None
+            if problem.goal == "score":
+                return await different(bench, source, passing[:VARIED_CASES], self.rng)
+        except NotLoaded:
+            pass
+        return None
+
+    async def _as_accepted(self, bench: Bench, passing: Sequence[Case]) -> list[Case]:
+        """The bench knows only plain equality. Where the anchor accepts more, the parent's own output stands in."""
+        if "same" not in self.scout.anchor.parts:
+            return [case for case in passing if case.answered]
+        runs = await bench.trace(self.parent.candidate.text, passing)
+        return [
+            run.case if run.passed else replace(run.case, expected=codec.dumps(run.outcome.value))
+            for run in runs
+            if run.passed or run.outcome.ok
+        ]
+
+    def _attempt(self, variant: Variant, *parents: Candidate) -> Attempt:
+        origin = Origin(variant.operator, tuple(parent.id for parent in parents), island=self.island)
         return Attempt.made(candidate_of(PROGRAM, variant.source, generation=self.generation, origin=origin))
 
-    def _is_new(self, attempt: Attempt, context: Context) -> bool:
-        return attempt.candidate is not None and not context.history.tried(attempt.candidate.id)
 
-    async def _hints(self) -> Hints:
-        problem, row = self.scout.anchor.problem, self.parent.row
-        failing = failed_cases(self.cases, row)[:8]
-        passing = [case for case in self.cases if row[case.id].ok][:16]
-        if not failing:
-            return Hints(function=problem.function)
-        execution = Execution(self.parent.candidate.text, limits=self.scout.limits, files=problem.files, trace=True)
-        calls = [Call(problem.function, case.args) for case in (*failing, *passing)]
-        try:
-            runs = await run_calls(self.scout.anchor.sandbox, execution, calls)
-        except NotLoaded:
-            return Hints(function=problem.function)
-        examples = [_example(case, run) for case, run in zip((*failing, *passing), runs, strict=True)]
-        lines = [run.lines for run in runs]
-        return Hints(
-            function=problem.function,
-            suspicion=suspicion(lines[: len(failing)], lines[len(failing) :]),
-            failing=examples[: len(failing)],
-            passing=examples[len(failing) :],
-        )
-
-
-def _example(case: Case, run: Outcome) -> Example:
-    actual = run.value if run.ok else Raised(run.exception or "timeout")
-    return Example(case.values, Raised(case.raises) if case.raises else case.answer, actual)
+def _is_new(source: str, context: Context) -> bool:
+    return not context.history.tried(candidate_of(PROGRAM, source).id)

@@ -9,7 +9,7 @@ from coevolve.arena.fresh import Yardstick
 from coevolve.arena.health import Pulse
 from coevolve.arena.problem import PROGRAM, Slots, candidate_of
 from coevolve.arena.programs.briefing import ProgramGate, setback, weaknesses
-from coevolve.arena.programs.editing import Edit
+from coevolve.arena.programs.editing import SEARCHES, Edit
 from coevolve.arena.programs.ladder import Ranked, axes, diverse, draw_parent
 from coevolve.arena.ring import Ring
 from coevolve.core.candidate import Attempt, Candidate, Origin
@@ -54,7 +54,7 @@ class ProgramTrack:
             rng, island = planning.stream(slot), (slot + planning.generation) % self.ring.settings.islands
             if self.writer and slot < self.slots.model:
                 proposals.append(self.writer.propose(self._brief(planning, island, prompts[slot], rng), rng))
-            elif proposal := self._builtin(planning, island, rng):
+            elif proposal := self._builtin(planning, island, slot - self.slots.model, rng):
                 proposals.append(proposal)
         return proposals
 
@@ -76,13 +76,17 @@ class ProgramTrack:
             island=island,
         )
 
-    def _builtin(self, planning: Planning, island: int, rng: Random) -> Proposal | None:
+    def _builtin(self, planning: Planning, island: int, slot: int, rng: Random) -> Proposal | None:
+        """An island's first slots search. One starts from its best. The other starts from the seed half of the time,
+        since a repair that only fitted the cases of its day is better replaced than patched."""
         ring, members = self.ring, self.ring.ladder.on(island)
         if not members:
             return None
         if self.problem.goal == "correct" and members[0].mark.passed == 1:
             return self._simplified(members[0], planning, island, rng)
-        parent = draw_parent(members, ring.settings, rng)
+        turn = slot // ring.settings.islands
+        anew = turn == 1 and self.problem.goal == "correct" and rng.random() < 0.5
+        parent = members[0] if turn == 0 or anew else draw_parent(members, ring.settings, rng)
         mate = draw_parent(members, ring.settings, rng) if rng.random() < ring.settings.crossover_rate else parent
         return Edit(
             scout=ring.registry.scout,
@@ -92,6 +96,8 @@ class ProgramTrack:
             island=island,
             generation=planning.generation,
             rng=rng,
+            search=turn < SEARCHES,
+            start=self.problem.start if anew else None,
         )
 
     def _simplified(self, best: Ranked, planning: Planning, island: int, rng: Random) -> Attempt | None:

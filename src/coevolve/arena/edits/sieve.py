@@ -1,0 +1,189 @@
+"""Runs inside the sandbox, as source, after `comparison`: tries many edits of one program, each in about 0.2 ms.
+
+Its answers only choose what to propose. A proposal is then judged like any other, in a process of its own.
+"""
+
+import io
+import pickle
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from coevolve.arena.comparison import same
+
+SECONDS = 0.02  # For work that no count of lines sees, such as a huge power.
+TIMEOUT_STEPS = 100_000  # What running out of time is charged as.
+LOADING_STEPS = 1_000_000
+FAILING_TRIED = 3  # An edit that mends none of the cheapest failing cases is not tried on the others.
+BROKEN = 3  # An edit that breaks more passing cases than this, and than it mends, is given up.
+ITEMS = 10_000
+FILE = "<edited>"
+
+Splices = Sequence[tuple[int, int, str]]
+
+
+class Overrun(BaseException):
+    """Not an Exception, so that the code under test does not catch it by accident."""
+
+
+class Silence(io.StringIO):
+    def write(self, text: str) -> int:
+        return len(text)
+
+
+class Sieve:
+    """`spans` are those of the top-level functions. A case is its arguments, the name of the exception that is right
+    (or None), the value that is right, whether to compare loosely, and the lines that it may run."""
+
+    def __init__(self, source: str, spans: Sequence[tuple[int, int]], function: str, cases: Sequence[Any]) -> None:
+        self.source, self.spans, self.function, self.cases = source, spans, function, cases
+        self.packed = [pickle.dumps(case[0]) for case in cases]  # Only a quick deep copy: it never leaves here.
+        self.spent = 0
+        self.module: dict[str, Any] = {"__name__": "program"}
+        exec(compile(source, FILE, "exec"), self.module)
+        self.before = [self.answer(self.module[function], at) for at in range(len(cases))]
+
+    def mend(self, edits: Sequence[Splices], failing: int, steps: int) -> list[int | None]:
+        """For each edit, a bit for every case that it passes; or None where it is no step toward a repair.
+
+        The first `failing` cases are those that the program fails. Ends early once `steps` lines have run.
+        """
+        return list(self.each(edits, steps, lambda function: self.passes(function, failing)))
+
+    def vary(self, edits: Sequence[Splices], steps: int) -> int | None:
+        """The place of the first edit that answers every case, and some case differently."""
+
+        def differs(function: Callable[..., Any]) -> bool:
+            changed = False
+            for at in range(len(self.cases)):
+                answer = self.answer(function, at)
+                if answer[0]:
+                    return False
+                changed = changed or not self.unchanged(answer, at)
+            return changed
+
+        return next((at for at, found in enumerate(self.each(edits, steps, differs)) if found), None)
+
+    def race(self, edits: Sequence[Splices], steps: int) -> list[float | None]:
+        """For each edit that passes every case, its CPU time. Each is loaded anew, so that no cache is warm."""
+        right = list(self.each(edits, steps, self.passes_all))
+        return [min(self.lap(edit) for _ in range(2)) if ok else None for edit, ok in zip(edits, right, strict=False)]
+
+    def lap(self, splices: Splices) -> float:
+        with self.edited(splices) as function:
+            start = time.perf_counter()
+            for at in range(len(self.cases)) if function else ():
+                self.answer(function, at, counted=False)
+            return time.perf_counter() - start
+
+    def each(self, edits: Sequence[Splices], steps: int, test: Callable[[Any], Any]) -> Iterator[Any]:
+        for splices in edits:
+            if self.spent > steps:
+                return
+            with self.edited(splices) as function:
+                found = test(function) if function else None
+            yield found
+
+    def passes_all(self, function: Callable[..., Any]) -> bool:
+        return all(self.is_right(self.answer(function, at), at) for at in range(len(self.cases)))
+
+    def passes(self, function: Callable[..., Any], failing: int) -> int | None:
+        # A failing case can be dear, as when it runs out of steps, so one cheap passing case goes first.
+        dear = self.cases[0][4] > 10 * self.cases[-1][4] and failing < len(self.cases)
+        if dear and not self.is_right(self.answer(function, failing), failing):
+            return None
+        passed, changed = 0, False
+        for at in range(failing):
+            if at == FAILING_TRIED and not passed:
+                break
+            answer = self.answer(function, at)
+            if answer[0] == "overrun" and not passed:
+                return None
+            passed |= self.is_right(answer, at) << at
+            changed = changed or not (answer[0] or self.unchanged(answer, at))
+        if not passed and not changed:
+            return None
+        spare = max(BROKEN, passed.bit_count()) if passed else 0
+        for at in range(failing, len(self.cases)):
+            if self.is_right(self.answer(function, at), at):
+                passed |= 1 << at
+            elif (spare := spare - 1) < 0:
+                return None
+        return passed
+
+    def is_right(self, answer: tuple[str | None, Any], at: int) -> bool:
+        _, raises, expected, loose, _ = self.cases[at]
+        return answer[0] == raises and (raises is not None or alike(answer[1], expected, loose))
+
+    def unchanged(self, answer: tuple[str | None, Any], at: int) -> bool:
+        return answer[0] == self.before[at][0] and alike(answer[1], self.before[at][1], False)
+
+    def answer(self, function: Any, at: int, *, counted: bool = True) -> tuple[str | None, Any]:
+        """The name of what was raised, or None and the value."""
+        args = pickle.loads(self.packed[at])
+
+        def call() -> Any:
+            value = function(*args)
+            return list(islice(value, ITEMS)) if hasattr(value, "__next__") else value
+
+        return self.bounded(call, self.cases[at][4], counted=counted)
+
+    def bounded(self, action: Callable[[], Any], steps: int, *, counted: bool = True) -> tuple[str | None, Any]:
+        left = steps
+
+        def count(frame: Any, event: str, argument: Any) -> Any:
+            nonlocal left
+            left -= event == "line"
+            if left < 0:
+                raise Overrun
+            return count
+
+        try:
+            signal.setitimer(signal.ITIMER_VIRTUAL, SECONDS + steps / 1e6, SECONDS)
+            if counted:
+                sys.settrace(lambda frame, event, argument: count if frame.f_code.co_filename == FILE else None)
+            try:
+                return None, action()
+            finally:
+                sys.settrace(None)
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+                self.spent += steps - left
+        except (Overrun, MemoryError):
+            self.spent += TIMEOUT_STEPS * (left >= 0)
+            return "overrun", None
+        except BaseException as error:
+            return type(error).__name__, None
+
+    @contextmanager
+    def edited(self, splices: Splices) -> Iterator[Any]:
+        """The edited function, or None if it does not load. An edit within one function compiles only that."""
+        low, high = min((s[0] for s in splices), default=-1), max((s[1] for s in splices), default=-1)
+        span = next(((start, end) for start, end in self.spans if start < low and high <= end), None)
+        start, end = span or (0, len(self.source))
+        text, module, kept = self.source[start:end], self.module if span else {"__name__": "program"}, dict(self.module)
+        for first, last, new in sorted(splices, reverse=True):
+            text = text[: first - start] + new + text[last - start :]
+        raised, _ = self.bounded(lambda: exec(compile(text, FILE, "exec"), module), LOADING_STEPS)
+        yield None if raised else module.get(self.function)
+        self.module.update(kept)
+
+
+def alike(output: Any, expected: Any, loose: bool) -> bool:
+    try:
+        return same(output, expected, loose)
+    except Exception:
+        return False
+
+
+def sift(method: str, subject: Sequence[Any], *args: Any) -> Any:
+    def interrupt(number: int, frame: Any) -> None:
+        raise Overrun
+
+    signal.signal(signal.SIGVTALRM, interrupt)
+    sys.stdout = sys.stderr = Silence()
+    return getattr(Sieve(*subject), method)(*args)
