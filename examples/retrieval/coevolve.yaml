@@ -24,4 +24,4 @@ components:
       top_k: {type: int, min: 1, max: 5, default: 2}
 
 objectives: {recall: max, words: min}
-search: {max_generations: 15}
+search: {max_generations: 10}

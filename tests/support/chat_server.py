@@ -125,6 +125,9 @@ class Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):  # Tests kill clients on purpose.
             super().handle()
 
+    def do_GET(self):
+        self.send_error(404)
+
     def do_POST(self):
         size = int(self.headers["content-length"])
         if len(raw := self.rfile.read(size)) < size:

@@ -20,8 +20,8 @@ def lines(event: Event) -> Iterator[str]:
                 yield f"Resuming after generation {event.resumed_at}."
             yield from (f"The {track.name} track is idle: {track.idle}" for track in event.tracks if track.idle)
         case Committed():
-            parts = [_step(step) for step in event.steps if step.stats.population or step.attempts]
-            yield f"generation {event.generation}: {'; '.join(parts)}; {spend(event.steps[-1].stats.usage)}"
+            parts = [*map(_step, event.steps), spend(event.steps[-1].stats.usage)]
+            yield f"generation {event.generation}: {'; '.join(parts)}"
         case Notice():
             yield plain(f"Warning: {event.message}" if event.warning else event.message)
         case Stopped():

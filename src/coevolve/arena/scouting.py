@@ -12,14 +12,15 @@ from coevolve.arena.inputs.constants import Constants, harvest
 from coevolve.arena.inputs.literals import parts, size
 from coevolve.arena.inputs.palette import Reach
 from coevolve.arena.inputs.variation import variants
-from coevolve.core.execution import Limits
+from coevolve.arena.running import NotLoaded, run_calls
+from coevolve.core.execution import Call, Execution, Limits, Outcome
 from coevolve.sandbox import codec
 
 STEPS = 20_000  # A few milliseconds of traced code: enough for a quadratic loop over a hundred items.
 SECONDS = 0.1  # For work that no step count sees, such as a huge power.
 MEMORY_MB = 256
 MOST_STEPS = 200_000
-SAMPLE = 16
+SAMPLE = 6
 HEADROOM = 4  # A new input may cost this many times the dearest of the user's own.
 BOLD_SHARE = 0.3  # How often numbers may grow without bound, which is when the reference is apt to be killed.
 
@@ -36,13 +37,22 @@ class Scout:
     @classmethod
     async def of(cls, anchor: Anchor, home: Sequence[Case]) -> "Scout":
         """Where the user's own cases do not fit the tight limits, scouting goes by the task's."""
+        problem = anchor.problem
         largest = [case.args for case in smallest_first(home)[-SAMPLE:]]
-        limits = replace(anchor.problem.limits, steps=MOST_STEPS, seconds=SECONDS + MOST_STEPS / 1e6)
-        runs = await anchor.reference(largest, limits, patience=1)
-        scout = cls(anchor, tuple(home), max((run.steps for run in runs), default=0))
-        if not any(run.killed for run in runs):
-            runs = await anchor.reference(largest, scout.limits, patience=1)
-        return replace(scout, steps=None) if any(run.killed for run in runs) else scout
+
+        async def runs(limits: Limits) -> list[Outcome]:
+            found = await anchor.reference(largest, limits, patience=1)
+            if problem.start and not anchor.seed_is_reference:
+                own = await program_runs(anchor, problem.start.text, largest, limits)
+                # A seed that is to be mended may loop for ever, which says nothing of what a case should cost.
+                found += [run for run in own if problem.goal != "correct" or not run.killed]
+            return found
+
+        counted = await runs(replace(problem.limits, steps=MOST_STEPS, seconds=SECONDS + MOST_STEPS / 1e6))
+        scout = cls(anchor, tuple(home), max((run.steps for run in counted), default=0))
+        if any(run.killed for run in counted) or any(run.killed for run in await runs(scout.limits)):
+            return replace(scout, steps=None)
+        return scout
 
     @cached_property
     def constants(self) -> Constants:
@@ -82,3 +92,15 @@ class Scout:
         """An exception is the right answer only if the anchor raises it on purpose, or a user's case expects it."""
         expected = (known.raises for known in self.home)
         return case.raises is None or case.raises in self.anchor.deliberate or case.raises in expected
+
+
+async def program_runs(
+    anchor: Anchor, source: str, inputs: Sequence[str], limits: Limits, *, trace: bool = False
+) -> list[Outcome]:
+    """How a program's calls go, unjudged. Nothing, if it does not load."""
+    problem = anchor.problem
+    execution = Execution(source, limits=limits, files=problem.files, trace=trace)
+    try:
+        return await run_calls(anchor.sandbox, execution, [Call(problem.function, args) for args in inputs], patience=1)
+    except NotLoaded:
+        return []

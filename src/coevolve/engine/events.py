@@ -22,6 +22,8 @@ class Started:
 
 @dataclass(frozen=True, slots=True)
 class Committed:
+    """`steps` are those of the tracks that are not idle, and always the leading track's."""
+
     generation: int
     steps: Sequence[Step]
 

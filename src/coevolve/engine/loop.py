@@ -190,7 +190,8 @@ class Loop:
         oldest = self.planned[0].base if self.planned else generation
         self.journal.commit(generation, steps, self._state(), keep_from=oldest)
         self.generation = generation
-        self.listen(Committed(generation, steps))
+        idle = {track.info.name for track in self.job.tracks if track.info.idle} - {self.job.lead}
+        self.listen(Committed(generation, [step for step in steps if step.stats.track not in idle]))
         self._check_health(ended=False)
 
     def _observe(self, generation: int, steps: Sequence[Step], *, searched: bool) -> None:

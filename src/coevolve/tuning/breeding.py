@@ -18,7 +18,7 @@ from coevolve.search.selection import Selection
 
 TRACK = "config"
 # How often a slot breeds again when its child was already tried, before it takes any configuration that is left.
-TRIES = 20
+CROSSINGS, TRIES = 5, 20
 # A space up to this size is listed, so that the search knows when it has tried everything.
 LISTED = 2000
 
@@ -87,7 +87,7 @@ class Breeder:
     ) -> Iterator[Writing | Child]:
         """What a slot tries, in turn, until something is new. Parents too alike to cross are mutated."""
         if parents and rng.random() < self._settings.crossover_rate and len(parents.members) > 1:
-            yield from (self._crossed(parents, island, rng) for _ in range(TRIES))
+            yield from (self._crossed(parents, island, rng) for _ in range(CROSSINGS))
         if parents:
             yield from (self._mutated(parents.draw(rng).candidate, island, planning, rng) for _ in range(TRIES))
         anywhere = Origin("random", island=island)

@@ -13,7 +13,7 @@ from coevolve.core.identity import Json
 from coevolve.core.space import Space, flat
 from coevolve.core.trial import FREE
 from coevolve.memory.config import complete, from_state, read_config
-from coevolve.memory.evolving import suite
+from coevolve.memory.evolving import suites
 from coevolve.memory.evolving.grading import AnswerGrader, Grader
 from coevolve.memory.evolving.metrics import RETRIEVAL_METRICS
 from coevolve.memory.evolving.questions import KnowledgeBase, QuestionCase, question_case
@@ -45,7 +45,7 @@ class MemoryJob(TuningJob):
         if self._missing:
             context.warn(
                 "suite_shortfall",
-                f"The suite is short of cases, by category: {suite.described(self._missing)}. What is tuned on it "
+                f"The suite is short of cases, by category: {suites.described(self._missing)}. What is tuned on it "
                 "may fail on such questions. Add cases, and give each its category.",
             )
         return lines if self._missing != {} else [*lines, "Suite: every category has enough cases."]
@@ -55,8 +55,8 @@ def memory_job(task: MemoryTask, stages: Stages, workshop: Workshop) -> MemoryJo
     named = {name.partition(".")[0] for name in task.evolve or ()}
     if task.cases is None:
         stage = next(iter(named)) if len(named) == 1 and named <= EXAMS.keys() else None
-        bases = {**({} if stage else suite.shipped_knowledge_bases()), **task.knowledge_bases}
-        task = task.model_copy(update={"cases": suite.shipped_cases(stage), "knowledge_bases": bases})
+        bases = {**({} if stage else suites.shipped_knowledge_bases()), **task.knowledge_bases}
+        task = task.model_copy(update={"cases": suites.shipped_cases(stage), "knowledge_bases": bases})
     split = task._split(workshop)
     cases = [*split.train, *split.holdout, *split.test]
     stage = _stage_examined(cases, named)
@@ -83,7 +83,7 @@ def memory_job(task: MemoryTask, stages: Stages, workshop: Workshop) -> MemoryJo
     # What the task holds at a stated value stays so, whatever an earlier phase had.
     held = {name: value for name, value in stated.items() if name not in space.free}
     return MemoryJob(
-        missing=None if stage else suite.shortfall((case.category, questions[case.id].base) for case in cases),
+        missing=None if stage else suites.shortfall((case.category, questions[case.id].base) for case in cases),
         space=space,
         split=split,
         scorer=scorer,

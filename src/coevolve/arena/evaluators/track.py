@@ -165,7 +165,9 @@ class EvaluatorTrack:
             return []
         self._rows = rows
         survey = self._survey()
-        evolved = [case for each, suite in suites.items() if each != problem.evaluator for case in suite.cases]
+        # Instances to score are dear to trace, and one of them runs much the same lines as the next.
+        most = 1 if problem.goal == "score" else problem.max_cases
+        evolved = [case for each, suite in suites.items() if each != problem.evaluator for case in suite.cases[:most]]
         challenge = Challenge(
             goal=ring.goal,
             weights=weights,

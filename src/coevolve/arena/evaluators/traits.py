@@ -13,10 +13,10 @@ from importlib.resources import files
 from itertools import islice
 
 from coevolve.arena.cases import Case, smallest_first
+from coevolve.arena.edits.hints import Hints
 from coevolve.arena.edits.operators import mutants
 from coevolve.arena.inputs.shapes import kind_of_answer, shapes
-from coevolve.arena.running import NotLoaded, run_calls
-from coevolve.arena.scouting import Scout
+from coevolve.arena.scouting import Scout, program_runs
 from coevolve.core.candidate import Candidate
 from coevolve.core.execution import Call, Execution, Outcome
 from coevolve.core.identity import stream
@@ -46,7 +46,7 @@ class Survey:
 
     def __init__(self, scout: Scout, champion: Candidate | None, *, probing: bool) -> None:
         self.scout, self.problem, self.champion, self.probing = scout, scout.anchor.problem, champion, probing
-        self.home = smallest_first(scout.home)[:HOME_SAMPLE]
+        self.home = smallest_first(scout.home)[: 1 if self.problem.goal == "score" else HOME_SAMPLE]
         self._known: dict[str, Traits] = {}
         self._hard: dict[str, str] | None = None
         self._choosing = asyncio.Lock()
@@ -65,6 +65,8 @@ class Survey:
 
     async def _look(self, cases: Sequence[Case]) -> dict[str, Traits]:
         runs = await self._traced(cases)
+        if self.problem.goal == "score":
+            return {case.id: Traits(frozenset(), frozenset(run.lines), False) for case, run in zip(cases, runs, strict=True)}
         words = [_plain_words(case) | _branches("p", run) for case, run in zip(cases, runs, strict=True)]
         anchor, inputs = self.scout.anchor, [case.args for case in cases]
         for own, run in zip(words, await anchor.reference(inputs, self.scout.limits, trace=True), strict=False):
@@ -78,21 +80,16 @@ class Survey:
         }
 
     async def _traced(self, cases: Sequence[Case]) -> list[Outcome]:
-        if self.champion is None:
-            return [Outcome()] * len(cases)
-        problem = self.problem
-        execution = Execution(self.champion.text, limits=self.scout.limits, files=problem.files, trace=True)
-        calls = [Call(problem.function, case.args) for case in cases]
-        try:
-            return await run_calls(self.scout.anchor.sandbox, execution, calls, patience=1)
-        except NotLoaded:
-            return [Outcome()] * len(cases)
+        scout, inputs = self.scout, [case.args for case in cases]
+        runs = self.champion and await program_runs(scout.anchor, self.champion.text, inputs, scout.limits, trace=True)
+        return runs or [Outcome()] * len(cases)
 
     async def _hard_mutants(self) -> dict[str, str]:
         """The mutants that the user's cases kill least often. Any new case would kill the rest."""
         async with self._choosing:
             if self._hard is None and self.champion:
-                made = islice(mutants(self.champion.text, stream(0, self.champion.id)), MUTANTS)
+                hints = Hints(function=self.problem.function)
+                made = islice(mutants(self.champion.text, stream(0, self.champion.id), hints), MUTANTS)
                 sources = {f"m{number}": variant.source for number, variant in enumerate(made)}
                 found = await self._probe(self.home, await self._traced(self.home), sources, readings=False)
                 kills = Counter(word for words in found for word in words)

@@ -12,6 +12,7 @@ import numpy as np
 Args: TypeAlias = tuple[Any, ...]
 
 DECIMAL_BITS = 10_000  # Python refuses to read an integer of over 4,300 decimal digits, but reads any in hexadecimal.
+_COLLECTIONS, _TEXTS = (list, tuple, set, frozenset, deque), (str, bytes, bytearray)
 _IMPORTS: tuple[tuple[Any, str], ...] = (
     (deque, "from collections import deque"),
     (Decimal, "from decimal import Decimal"),
@@ -25,6 +26,10 @@ def literal(value: Any) -> str:
     if type(value) is str or (type(value) is int and value.bit_length() <= DECIMAL_BITS):
         return repr(value)
     match value:
+        case list():
+            return f"[{', '.join(map(literal, value))}]"
+        case tuple():
+            return f"({', '.join(map(literal, value))}{',' if len(value) == 1 else ''})"
         case np.ndarray():
             reshape = f".reshape({value.shape!r})" if value.size == 0 and value.ndim > 1 else ""
             return f"np.array({literal(value.tolist())}, dtype={str(value.dtype)!r}){reshape}"
@@ -36,10 +41,6 @@ def literal(value: Any) -> str:
             return f"float({str(value)!r})"
         case complex():
             return f"complex({literal(value.real)}, {literal(value.imag)})"
-        case list():
-            return f"[{', '.join(map(literal, value))}]"
-        case tuple():
-            return f"({', '.join(map(literal, value))}{',' if len(value) == 1 else ''})"
         case deque():
             return f"deque({literal(list(value))})"
         case set() | frozenset():
@@ -68,19 +69,22 @@ def parts(value: Any) -> Iterator[Any]:
         for key, item in value.items():
             yield from parts(key)
             yield from parts(item)
-    elif isinstance(value, list | tuple | set | frozenset | deque):
+    elif isinstance(value, _COLLECTIONS):
         for item in ordered(value) if isinstance(value, set | frozenset) else value:
-            yield from parts(item)
+            if type(item) is int:
+                yield item
+            else:
+                yield from parts(item)
 
 
 def size(value: Any) -> int:
     """How many values and characters it holds. A big integer counts one for each 64 bits."""
-    if isinstance(value, list | tuple | set | frozenset | deque):
-        return 1 + sum(map(size, value))
-    if isinstance(value, str | bytes | bytearray):
-        return 1 + len(value)
     if isinstance(value, int):
         return 1 + value.bit_length() // 64
+    if isinstance(value, _COLLECTIONS):
+        return 1 + sum(map(size, value))
+    if isinstance(value, _TEXTS):
+        return 1 + len(value)
     if isinstance(value, dict):
         return 1 + sum(size(key) + size(item) for key, item in value.items())
     return 1 + value.size if isinstance(value, np.ndarray) else 1

@@ -9,7 +9,7 @@ from typing import Any
 from coevolve.arena.inputs.constants import Constants
 from coevolve.arena.inputs.literals import Args, parts
 
-MOST_PARTS = 400  # Of each parent: enough to know its kind of values, however long it is.
+MOST_PARTS = 60  # Of each parent: enough to know its kind of values, however long it is.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -29,12 +29,16 @@ class Reach:
 
 @dataclass(frozen=True, slots=True)
 class Palette:
-    """`seen` holds the parents' parts by type. The numbers and strings of the input being varied are `nearby`."""
+    """`seen` holds the parents' parts by type. The numbers and strings of the input being varied are `nearby`.
+
+    Where every tuple of the parents has one length, they are `records`, such as pairs or points, and keep it.
+    """
 
     rng: Random
     constants: Constants
     reach: Reach
     seen: dict[type, list[Any]]
+    records: bool
     nearby: list[Any] = field(default_factory=list)
 
     @classmethod
@@ -44,7 +48,7 @@ class Palette:
             for argument in parent:
                 for _, part in zip(range(MOST_PARTS), parts(argument), strict=False):
                     seen.setdefault(type(part), []).append(part)
-        return cls(rng, constants, reach, seen)
+        return cls(rng, constants, reach, seen, len(set(map(len, seen.get(tuple, ())))) == 1)
 
     def like(self, value: Any) -> Any:
         """A part of some parent that has this value's type."""

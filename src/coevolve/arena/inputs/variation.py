@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
-from itertools import islice
+from itertools import accumulate, islice
 from random import Random
 from typing import Any
 
@@ -22,6 +22,7 @@ from coevolve.arena.inputs.strings import vary_text
 FOREIGN: tuple[Any, ...] = (True, False, None, 0, -1, 2.5, 1.0, "", "a", "1", [], [1], (), {})
 CROSSOVER_SHARE = 0.15
 FOREIGN_SHARE = 0.06
+SMALL = 20
 TRIES = 4  # For each input wanted: a domain as small as two booleans must not be searched for ever.
 DEFAULT_REACH = Reach()
 
@@ -35,16 +36,20 @@ def variants(
         return []
     palette = Palette.of(parents, constants, rng, reach)
     known = {literal(parent) for parent in parents}
+    sizes = [size(parent) for parent in parents]
+    # A small input is quicker to vary, to run and to read, and any fault has a small witness near one.
+    weights = list(accumulate(1 / (SMALL + each) for each in sizes))
     made: list[Args] = []
     for _ in range(count * TRIES):
         if len(made) == count:
             break
-        child = parent = rng.choice(parents)
+        [at] = rng.choices(range(len(parents)), cum_weights=weights)
+        child = parents[at]
         if rng.random() < CROSSOVER_SHARE:
             child = cross(child, rng.choice(parents), rng)
         for _ in range(rng.choice((1, 1, 1, 1, 2, 2, 3, 4))):
             changed = mutate(child, palette)
-            child = changed if size(changed) <= max(reach.size, size(parent)) else child
+            child = changed if size(changed) <= max(reach.size, sizes[at]) else child
         if (text := literal(child)) not in known:
             known.add(text)
             made.append(child)
@@ -54,7 +59,7 @@ def variants(
 def mutate(args: Args, palette: Palette) -> Args:
     """The input with one argument changed, or with all those of one type changed alike."""
     rng = palette.rng
-    nearby = [part for part in islice(parts(args), 60) if isinstance(part, int | float | str)]
+    nearby = [part for part in islice(parts(args), 30) if isinstance(part, int | float | str)]
     palette = replace(palette, nearby=nearby)
     at = rng.randrange(len(args))
     twins = [index for index, other in enumerate(args) if type(other) is type(args[at])]
@@ -103,7 +108,7 @@ def vary(value: Any, palette: Palette) -> Any:
             return vary_text(value, palette)
         case bytes() | bytearray():
             return type(value)(vary_text(value.decode("latin-1"), palette).encode("latin-1", "replace"))
-        case tuple() if value and _is_record(value, palette):
+        case tuple() if value and palette.records:
             return _vary_some(value, palette)
         case list() | tuple() | deque():
             return type(value)(_vary_items(list(value), palette))
@@ -125,11 +130,6 @@ def _cross(first: Any, second: Any, rng: Random) -> Any:
     return rng.choice((first, second))
 
 
-def _is_record(value: tuple[Any, ...], palette: Palette) -> bool:
-    """Where every tuple of the parents has one length, it is a pair or a point, and keeps that length."""
-    return all(len(palette.like(value)) == len(value) for _ in range(6))
-
-
 def _vary_some(items: Sequence[Any], palette: Palette) -> Any:
     at = palette.rng.randrange(len(items))
     return type(items)([*items[:at], vary(items[at], palette), *items[at + 1 :]])  # type: ignore[call-arg]
@@ -146,7 +146,11 @@ def _vary_items(items: Sequence[Any], palette: Palette) -> list[Any]:
         seed = rng.getrandbits(64)
         return [vary(item, replace(palette, rng=Random(seed))) for item in items]
     kin = list(items) or list(palette.like(items)) or [0]
-    native = replace(palette, reach=replace(palette.reach, foreign=False)) if rng.random() < 0.8 else palette
+    # A new collection is as long as its items leave room for.
+    room = max(4, palette.reach.size // size(kin[0]))
+    palette = replace(palette, reach=replace(palette.reach, size=room))
+    foreign = palette.reach.foreign and rng.random() < 0.2
+    native = replace(palette, reach=replace(palette.reach, size=min(room, 16), foreign=foreign))
     if type(kin[0]) in (int, float) and rng.random() < 0.4:
         # Numbers from one narrow range collide, tie and cancel, which independent mutations seldom do.
         span = rng.choice((2, 5, 10, 100))

@@ -51,7 +51,7 @@ class KnowledgeBase:
 
 @dataclass(frozen=True, kw_only=True)
 class QuestionCase:
-    """`evidence` maps the id of each source that is needed to the terms of the answer that it holds. Each of `needed`
+    """`evidence` maps the id of each source that is needed to the terms that a part of it must keep. Each of `needed`
     is something that the context must hold, in any of its wordings."""
 
     query: str
@@ -73,8 +73,7 @@ def question_case(fields: Mapping[str, Any], shared: Mapping[str, KnowledgeBase]
         raise InputError("query is missing. Give the question to ask.")
     base, expected = _knowledge_base(fields.get("knowledge_base"), shared), expectation(fields)
     golds = expected.get("gold_answer", [])
-    answer = frozenset(term for gold in golds for term in terms(gold))
-    evidence = {source.id: answer.intersection(terms(source.text)) for source in _evidence(fields, base)}
+    evidence = _evidence(fields.get("evidence"), base, frozenset(term for gold in golds for term in terms(gold)))
     phrases = [*expected.get("required_facts", ()), *expected.get("expected_entities", ())]
     needed = [[phrase] for phrase in phrases] or (
         [golds] if golds else [[t] for t in expected.get("expected_topics", ())]
@@ -105,16 +104,20 @@ def _knowledge_base(given: object, shared: Mapping[str, KnowledgeBase]) -> Knowl
     return KnowledgeBase.of(given, "knowledge_base")
 
 
-def _evidence(fields: Mapping[str, Any], base: KnowledgeBase) -> list[Source]:
-    given, found = fields.get("evidence"), []
-    for each in given if isinstance(given, list | tuple) else [] if given in (None, "") else [given]:
-        if str(each) in base.by_id:
-            found.append(base.by_id[str(each)])
-        elif type(each) is int and 0 <= each < len(base.listed):
-            found.append(base.listed[each])
-        else:
-            raise InputError(
-                f"evidence names {shown(each)}, which is not in its knowledge base. Give the id of a source, or its "
-                "place in the list, counting from 0."
-            )
-    return found
+def _evidence(given: object, base: KnowledgeBase, answer: frozenset[str]) -> dict[str, frozenset[str]]:
+    """Unless the case says what to keep of a source, it is the words of the answer that the source holds."""
+    if isinstance(given, Mapping):
+        return {_source(name, base).id: key_terms(str(kept or "")) for name, kept in given.items()}
+    names = given if isinstance(given, list | tuple) else [] if given in (None, "") else [given]
+    return {source.id: answer.intersection(terms(source.text)) for source in (_source(name, base) for name in names)}
+
+
+def _source(name: object, base: KnowledgeBase) -> Source:
+    if str(name) in base.by_id:
+        return base.by_id[str(name)]
+    if str(name).isdecimal() and int(str(name)) < len(base.listed):
+        return base.listed[int(str(name))]
+    raise InputError(
+        f"evidence names {shown(name)}, which is not in its knowledge base. Give the id of a source, or its place in "
+        "the list, counting from 0."
+    )

@@ -16,7 +16,7 @@ _ASKING = ("encode.temperature", "encode.max_output_tokens", "encode.batch_size"
 def memory_space(
     stages: Stages, start: Values, *, evolve: Sequence[str] | None, constraints: Sequence[str], experiences: bool
 ) -> Space:
-    """`start` replaces defaults. A parameter that can change nothing in this run is held, unless `evolve` names it."""
+    """`start` replaces defaults. The capacity, and what can change nothing in this run, is held unless `evolve` names it."""
     components = memory_components([model.name for model in stages.models]) | {COMPONENT: stages.embedding.component()}
     space = Space(components, ceilings=stages.embedding.capabilities)
     started = {}
@@ -38,7 +38,8 @@ def memory_space(
 
 
 def _idle(space: Space, *, chat: bool, experiences: bool) -> set[str]:
-    idle = set() if chat else set(_ASKING)
+    # A capacity that drifted down unnoticed on small cases would make a larger memory forget.
+    idle = {"storage.capacity", *(() if chat else _ASKING)}
     for stage in (LANGUAGE.wsd, LANGUAGE.decomposition):
         settings = {name: each.default for name, each in space.components[stage.name].parameters.items()}
         idle |= {f"{stage.name}.{name}" for name in settings.keys() - stage.relevant(settings, chat=chat).keys()}

@@ -27,8 +27,6 @@ OWN_OVERLAP, NEAR_OVERLAP, WIDE_OVERLAP = 0.3, 0.3, 0.18
 OWN_TOPIC, NEAR_TOPIC, LINKED_SENSES = 0.08, 0.05, 0.27
 FRAME, WORD_BEFORE, WORD_AFTER, NAME_IN_LOWER_CASE = 0.8, 0.4, 0.8, -2.7
 
-Count: TypeAlias = Callable[[WordSense], float]
-
 
 class Clues(NamedTuple):
     """For one sense of one word: how common it is, and how it fits the words nearby, the passage and the grammar."""
@@ -40,19 +38,18 @@ class Clues(NamedTuple):
 
 
 class Lesk:
-    """The clues within one passage. `count` gives a sense's frequency."""
+    """The clues within one passage."""
 
-    def __init__(self, passage: "Span", targets: Sequence[Target], *, count: Count = attrgetter("count")) -> None:
-        self._count = count
+    def __init__(self, passage: "Span", targets: Sequence[Target]) -> None:
         self._words = [token for token in passage if not (token.is_punct or token.is_space)]
         self._places = [token.i for token in self._words]
         self._terms = [terms(token.text) for token in self._words]
         self._topic = topic_of(term for word in self._terms for term in word)
         self._likely: dict[Address, dict[str, float]] = defaultdict(dict)
         for senses in dict.fromkeys(target.senses for target in targets):
-            total = sum(count(sense) + UNSEEN_COUNT for sense in senses)
+            total = sum(sense.count + UNSEEN_COUNT for sense in senses)
             for sense in senses:
-                self._likely[sense.address][sense.lemma] = (count(sense) + UNSEEN_COUNT) / total
+                self._likely[sense.address][sense.lemma] = (sense.count + UNSEEN_COUNT) / total
         self._topics: dict[WordSense, float] = {}
 
     def clues(self, target: Target, window: int) -> list[Clues]:
@@ -61,18 +58,9 @@ class Lesk:
         around = [*self._terms[max(0, first - window) : first], *self._terms[last : last + window]]
         nearby = {term: 1.0 for word in around for term in word}
         return [
-            Clues(self._prior(sense), _overlap(sense, nearby), self._topical(sense), _grammar(sense, target.span))
+            Clues(_prior(sense), _overlap(sense, nearby), self._topical(sense), _grammar(sense, target.span))
             for sense in target.senses
         ]
-
-    def _prior(self, sense: WordSense) -> float:
-        synset = wordnet().synset(sense.address)
-        return (
-            FREQUENCY * math.log(self._count(sense) + UNSEEN_COUNT)
-            + RANK * math.log(sense.rank)
-            + LINKS * math.log1p(len(synset.links))
-            + EXAMPLES * math.log1p(len(synset.examples))
-        )
 
     def _topical(self, sense: WordSense) -> float:
         if sense not in self._topics:
@@ -95,6 +83,16 @@ def topic_of(found: Iterable[str]) -> dict[str, float]:
 def topic_fit(sense: WordSense, topic: Mapping[str, float]) -> float:
     signature = signatures(sense.address, sense.lemma)
     return OWN_TOPIC * signature.own.overlap(topic) + NEAR_TOPIC * signature.near.overlap(topic)
+
+
+def _prior(sense: WordSense) -> float:
+    synset = wordnet().synset(sense.address)
+    return (
+        FREQUENCY * math.log(sense.count + UNSEEN_COUNT)
+        + RANK * math.log(sense.rank)
+        + LINKS * math.log1p(len(synset.links))
+        + EXAMPLES * math.log1p(len(synset.examples))
+    )
 
 
 def _overlap(sense: WordSense, nearby: Mapping[str, float]) -> float:

@@ -129,7 +129,7 @@ def _question(clause: Clause) -> Iterator[Claim]:
 
 def _cleft(clause: Clause) -> Iterator[Claim]:
     """ "It was Ana who called": someone called, and only one."""
-    verb, focus = clause.verb, clause.cleft and child(clause.cleft.verb, "attr")
+    verb, focus = clause.verb, child(clause.cleft.verb, "attr") if clause.cleft else None
     if focus is None:
         return
     link = next(each for each in verb.lefts if each.lower_ in RELATIVES)

@@ -31,6 +31,7 @@ PASSAGE_TOKENS = 2500  # The length for which the topic clue was fitted. A book 
 MOST_BRANCHES, LEAST_BRANCH = 4, 0.02
 SENSES_SHOWN, WORDS_SHOWN = 12, 40
 MODEL_CONFIDENCE = 0.9
+NO_OPINION: Odds = np.zeros(1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,12 +76,12 @@ class WordSenses:
         started = time.perf_counter()
         targets = [targets_in(doc) for doc in docs]
         clues = [
-            list(_clues(doc, own, settings["lesk_context_window"])) for doc, own in zip(docs, targets, strict=True)
+            list(clues_of(doc, own, settings["lesk_context_window"])) for doc, own in zip(docs, targets, strict=True)
         ]
         unsure = [
             t for own in zip(targets, clues, strict=True) for t, c in zip(*own, strict=True) if doubts(c, settings)
         ]
-        heard = second_opinions(unsure, tools.embedder) if settings["gloss_weight"] else [np.zeros(1)] * len(unsure)
+        heard: Sequence[Odds] = second_opinions(unsure, tools.embedder) if settings["gloss_weight"] else [NO_OPINION] * len(unsure)
         opinions = dict(zip(map(id, unsure), heard, strict=True))
         seconds = (time.perf_counter() - started) / max(1, len(sources))
         return [
@@ -89,13 +90,13 @@ class WordSenses:
         ]
 
 
-def _clues(doc: "Doc", targets: Sequence[Target], window: int) -> Iterator[list[Clues]]:
-    for passage, own in passages(doc, targets):
+def clues_of(doc: "Doc", targets: Sequence[Target], window: int) -> Iterator[list[Clues]]:
+    for passage, own in _passages(doc, targets):
         lesk = Lesk(passage, own)
         yield from (lesk.clues(target, window) if len(target.senses) > 1 else [Clues(0, 0, 0, 0)] for target in own)
 
 
-def passages(doc: "Doc", targets: Sequence[Target]) -> Iterator[tuple["Span", list[Target]]]:
+def _passages(doc: "Doc", targets: Sequence[Target]) -> Iterator[tuple["Span", list[Target]]]:
     """Parts of about equal length, each with its targets."""
     count = len(doc) // PASSAGE_TOKENS + 1
     edges = [len(doc) * part // count for part in range(count + 1)]

@@ -1,0 +1,62 @@
+"""How often whole runs claim a gain that is not there, and find one that is. Each holds out 40 cases."""
+
+import math
+import tempfile
+from statistics import fmean
+
+from benchmarks.harness import arguments, publish
+from coevolve import EvolutionEngine, TuneTask
+
+HELD_OUT, TRAINING = 40, 40
+# Each side's noise has deviation 1, so a paired difference has the square root of 2.
+HALF_A_DEVIATION = math.sqrt(2) / 2
+
+
+def normal_noise(config, case, run):
+    return case["ease"] + run.rng.gauss(0, 1)
+
+
+def coin_noise(config, case, run):
+    return run.rng.random() < case["ease"]
+
+
+def true_gain(config, case, run):
+    return normal_noise(config, case, run) + HALF_A_DEVIATION * config["only"]["choice"]
+
+
+def claims_a_gain(pipeline, candidates, seed):
+    count = HELD_OUT + TRAINING
+    task = TuneTask(
+        pipeline=pipeline,
+        cases=[{"ease": (number + 0.5) / count} for number in range(count)],
+        holdout=HELD_OUT / count,
+        components={"only": {"parameters": {"choice": {"type": "choice", "choices": list(range(candidates))}}}},
+        processes=False,
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        result = EvolutionEngine(seed=seed).run(task, out=folder)
+    assert result.evidence.cases == HELD_OUT
+    return result.verdict == "improved"
+
+
+def main():
+    parser = arguments(__doc__, data=False)
+    parser.add_argument("--runs", type=int, default=400, help="how many runs on noise, and how many with a true gain")
+    runs = parser.parse_args().runs
+    noise = [claims_a_gain((normal_noise, coin_noise)[seed % 2], 20, seed) for seed in range(runs)]
+    found = [claims_a_gain(true_gain, 2, seed) for seed in range(runs)]
+    parts = {
+        "20 equal candidates, normal noise": noise[::2],
+        "20 equal candidates, right or wrong at random": noise[1::2],
+        "a true gain of half a deviation": found,
+    }
+    rows = [[name, len(part), fmean(part), math.sqrt(fmean(part) * (1 - fmean(part)) / len(part))] for name, part in parts.items() if part]
+    publish(
+        ["task", "runs", "improved", "standard error"],
+        rows,
+        {"false_gains": fmean(noise), "true_gains_found": fmean(found), "runs": runs},
+    )
+
+
+if __name__ == "__main__":
+    main()

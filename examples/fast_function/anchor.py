@@ -1,0 +1,2 @@
+def valid(limit):
+    return 0 <= limit <= 3000
