@@ -20,7 +20,13 @@ TASK = Path(__file__).with_name("bm25_task")
 def lay_out(data, folder):
     shutil.copytree(TASK, folder)
     cases = [
-        {"id": q["id"], "query": q["question"], "evidence": q["evidence"], "category": q["category"], "group": q["conversation"]}
+        {
+            "id": q["id"],
+            "query": q["question"],
+            "evidence": q["evidence"],
+            "category": q["category"],
+            "group": q["conversation"],
+        }
         for q in records(data, "locomo", "questions")
         if q["evidence"] and q["category"] != "adversarial"
     ]

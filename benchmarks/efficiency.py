@@ -20,7 +20,11 @@ BUDGETS = {"retrieval": (1000, 1400, 2000, 3300, 10_000), "noisy": MARKS, "categ
 ALL = 1000
 PEERS = {
     "tpe": [{"cases": 50}, {"cases": 100}, {"cases": ALL}, {"cases": 100, "multivariate": False}],
-    "pruned_tpe": [{"cases": ALL, "threshold": 0.1}, {"cases": ALL, "threshold": 0.2}, {"cases": 100, "threshold": 0.1}],
+    "pruned_tpe": [
+        {"cases": ALL, "threshold": 0.1},
+        {"cases": ALL, "threshold": 0.2},
+        {"cases": 100, "threshold": 0.1},
+    ],
 }
 RANDOM_CASES = (50, 100, ALL)
 
@@ -32,7 +36,9 @@ def ours(problem, seed, budget):
         pipeline=lambda config, case: problem.score(config["all"], case["number"]),
         cases=[{"number": number} for number in range(problem.cases)],
         holdout=0,
-        components={"all": {"parameters": {name: {**p, "default": start[name]} for name, p in problem.parameters.items()}}},
+        components={
+            "all": {"parameters": {name: {**p, "default": start[name]} for name, p in problem.parameters.items()}}
+        },
         budget={"trials": budget},
         processes=False,
     )
@@ -61,7 +67,9 @@ def rivals(name, data, seeds, reuse):
         runs[peer] = {}
         for each in settings:
             jobs = [{"name": name, "data": str(data), "seed": seed, "marks": MARKS, **each} for seed in seeds]
-            runs[peer][" ".join(f"{key}={value}" for key, value in each.items())] = run_optuna("tune", jobs, reuse=reuse)
+            runs[peer][" ".join(f"{key}={value}" for key, value in each.items())] = run_optuna(
+                "tune", jobs, reuse=reuse
+            )
     return {
         (rival, mark): max(
             ((label.replace(f"={ALL}", "=all"), [run[place] for run in found]) for label, found in by_setting.items()),
@@ -89,12 +97,16 @@ def measure(name, data, seeds, reuse):
     scores |= rivals(name, data, seeds, reuse)
     curve = []
     for budget in BUDGETS[name]:
-        spent, held_out = zip(*(ours(problem, seed, budget) for problem, seed in zip(problems, seeds, strict=True)), strict=True)
+        spent, held_out = zip(
+            *(ours(problem, seed, budget) for problem, seed in zip(problems, seeds, strict=True)), strict=True
+        )
         scores["coevolve", budget] = (f"defaults; spent {fmean(spent):.0f}", held_out)
         curve.append((fmean(spent), fmean(held_out)))
     rows = [[name, *key, *mean_and_spread(values), setting] for key, (setting, values) in scores.items()]
     figures = {f"{who}_{mark}" if mark else who: fmean(values) for (who, mark), (_, values) in scores.items()}
-    figures["no_worse_than_tpe"] = all(figures[f"coevolve_{m}"] >= figures[f"{peer}_{m}"] for m in MARKS for peer in PEERS)
+    figures["no_worse_than_tpe"] = all(
+        figures[f"coevolve_{m}"] >= figures[f"{peer}_{m}"] for m in MARKS for peer in PEERS
+    )
     for peer in PEERS if name == "retrieval" else ():
         evaluations = needed(curve, figures[f"{peer}_{MARKS[-1]}"])
         figures[f"saving_vs_{peer}"] = evaluations and MARKS[-1] / evaluations

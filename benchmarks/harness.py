@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import logging
 import statistics
 import subprocess
 import sys
@@ -13,6 +14,7 @@ CACHE = Path(__file__).resolve().parent.parent / ".cache"
 
 
 def arguments(description: str | None, *, data: bool = True, seeds: int | None = None) -> argparse.ArgumentParser:
+    logging.getLogger("coevolve").setLevel(logging.ERROR)  # Hundreds of runs would repeat their health warnings.
     parser = argparse.ArgumentParser(description=description)
     if data:
         parser.add_argument("--data", type=Path, required=True, help="the folder of public data sets")

@@ -50,7 +50,11 @@ def main():
         "20 equal candidates, right or wrong at random": noise[1::2],
         "a true gain of half a deviation": found,
     }
-    rows = [[name, len(part), fmean(part), math.sqrt(fmean(part) * (1 - fmean(part)) / len(part))] for name, part in parts.items() if part]
+    rows = [
+        [name, len(part), fmean(part), math.sqrt(fmean(part) * (1 - fmean(part)) / len(part))]
+        for name, part in parts.items()
+        if part
+    ]
     publish(
         ["task", "runs", "improved", "standard error"],
         rows,

@@ -1,7 +1,7 @@
 """Hypervolume on ZDT1 to ZDT3, beside Optuna's NSGA-II at equal evaluations.
 
 Both are measured on all that they return: coevolve on its Pareto front, and Optuna on every trial. Optuna is tried with
-several settings, and its best on each problem counts. coevolve has its defaults, and starts from the middle of each range.
+several settings, and its best on each problem counts. coevolve has its defaults, and starts at the midpoint.
 """
 
 import tempfile
@@ -49,7 +49,12 @@ def main():
     for number in (1, 2, 3):
         theirs = {}
         for population, crossover in SETTINGS:
-            job = {"number": number, "evaluations": options.evaluations, "population": population, "crossover": crossover}
+            job = {
+                "number": number,
+                "evaluations": options.evaluations,
+                "population": population,
+                "crossover": crossover,
+            }
             fronts = run_optuna("front", [{**job, "seed": seed} for seed in seeds], reuse=options.reuse)
             theirs[f"{crossover}, population {population}"] = volumes(fronts)
         setting = max(theirs, key=lambda label: fmean(theirs[label]))

@@ -128,7 +128,13 @@ def mquake(data: Path) -> tuple[Dataset, Dataset]:
 
 def _case(record: Mapping[str, Any], base: str, evidence: list[str], answers: list[Any]) -> dict[str, Any]:
     golds = [str(answer) for answer in answers if answer is not None]
-    return {"id": record["id"], "query": record["question"], "knowledge_base": base, "evidence": evidence, "gold_answer": golds}
+    return {
+        "id": record["id"],
+        "query": record["question"],
+        "knowledge_base": base,
+        "evidence": evidence,
+        "gold_answer": golds,
+    }
 
 
 @cache

@@ -122,8 +122,12 @@ def one_fact_a_source(facts: int) -> dict[str, float]:
     for number in range(facts):
         fact = Fact(subject=rng.choice(people), relation=rng.choice(list(DEEDS)), object=rng.choice(GOODS))
         text = f"{fact.subject} {fact.relation} {fact.object}."
-        source = Source(text, id=str(number), section=str(number // 10), time=datetime(2020, 1, 1) + timedelta(number // 99))
-        passages.append(Passage(source, (Span(text, 9, keys_of(fact.subject, fact.object), (), (fact,)),), (source.id,)))
+        source = Source(
+            text, id=str(number), section=str(number // 10), time=datetime(2020, 1, 1) + timedelta(number // 99)
+        )
+        passages.append(
+            Passage(source, (Span(text, 9, keys_of(fact.subject, fact.object), (), (fact,)),), (source.id,))
+        )
     index, config = Index(model.dimension), complete({}, ())
     index.add(passages, lambda texts: noise.standard_normal((len(texts), model.dimension), np.float32) / 20)
     beliefs = Beliefs(index, config["storage"])

@@ -17,6 +17,7 @@ _HOMES = {
     "EvolutionResult": "api.result",
     "EvolvableComponent": "core.space",
     "EvolvableConfig": "api.configs",
+    "ExternalTask": "api.kinds.external",
     "GenerationStats": "core.generation",
     "InputError": "core.errors",
     "MemoryTask": "api.kinds.memory",
@@ -31,7 +32,28 @@ _HOMES = {
     "save_candidate_configs": "api.configs",
 }
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from coevolve.api.configs import EvolvableConfig as EvolvableConfig
+    from coevolve.api.configs import load_candidate_configs as load_candidate_configs
+    from coevolve.api.configs import save_candidate_configs as save_candidate_configs
+    from coevolve.api.engine import EvolutionEngine as EvolutionEngine
+    from coevolve.api.kinds.calibrate import CalibrateTask as CalibrateTask
+    from coevolve.api.kinds.external import ExternalTask as ExternalTask
+    from coevolve.api.kinds.memory import MemoryTask as MemoryTask
+    from coevolve.api.kinds.program import ProgramTask as ProgramTask
+    from coevolve.api.kinds.tune import TuneTask as TuneTask
+    from coevolve.api.result import EvolutionResult as EvolutionResult
+    from coevolve.core.errors import InputError as InputError
+    from coevolve.core.errors import Outage as Outage
+    from coevolve.core.generation import GenerationStats as GenerationStats
+    from coevolve.core.settings import SelectionStrategy as SelectionStrategy
+    from coevolve.core.space import CrossoverStrategy as CrossoverStrategy
+    from coevolve.core.space import EvolvableComponent as EvolvableComponent
+    from coevolve.core.space import MutationStrategy as MutationStrategy
+    from coevolve.core.space import ParameterDef as ParameterDef
+    from coevolve.tuning.baseline import BaselineComparison as BaselineComparison
+    from coevolve.tuning.judge.score import OutputScore as OutputScore
+else:
     __all__ = list(_HOMES)
 
     def __getattr__(name: str) -> object:

@@ -37,7 +37,9 @@ def test_a_run_needs_no_folder_and_can_be_opened_again(tmp_path, monkeypatch, ca
 
 
 def test_the_engines_settings_win_over_the_tasks(tmp_path):
-    result = EvolutionEngine(max_generations=2).run(task(search={"max_generations": 9, "population_size": 3}), out=tmp_path)
+    result = EvolutionEngine(max_generations=2).run(
+        task(search={"max_generations": 9, "population_size": 3}), out=tmp_path
+    )
     assert (result.generations_run, len(result.final_population)) == (2, 3)
 
 

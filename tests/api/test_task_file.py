@@ -33,7 +33,6 @@ def folder_with(tmp_path, text, **how):
         ("kind: tune\n", "", r"yaml: kind is missing"),
         ("pipeline:", "pipline:", r"yaml:2: pipline is not a known key\. Did you mean pipeline\?"),
         ("cases: cases.jsonl\n", "", r"yaml: cases is missing"),
-        ("default: 5", "default: 80", r"yaml:7: retrieval\.top_k has default 80, above its max 50"),
         ("population_size: 4", "populaton_size: 4", r"yaml:9: .* Did you mean population_size\?"),
         ("population_size: 4", "population_size: many", r"yaml:9: search\.population_size is 'many', but it should"),
         ("population_size: 4", "population_size: true", r"yaml:9: search\.population_size is true"),
@@ -47,6 +46,13 @@ def folder_with(tmp_path, text, **how):
 def test_a_mistake_is_named_with_its_line_and_its_fix(tmp_path, old, new, message):
     with pytest.raises(InputError, match=message):
         load_task(folder_with(tmp_path, TASK.replace(old, new)))
+
+
+def test_a_default_out_of_range_is_named_with_its_line_before_anything_runs(tmp_path):
+    folder_with(tmp_path, TASK.replace("default: 5", "default: 80"))
+    (tmp_path / "cases.jsonl").write_text('{"query": "a"}\n')
+    with pytest.raises(InputError, match=r"yaml:7: retrieval\.top_k has default 80, above its max 50"):
+        EvolutionEngine().run(tmp_path, out=tmp_path / "run")
 
 
 def test_a_task_file_saved_on_windows_is_the_same_task(tmp_path):

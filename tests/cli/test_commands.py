@@ -36,7 +36,9 @@ def test_the_shell_can_complete_commands():
 def test_show_lists_best_first_and_filters(run):
     folder, conclusion = run
     assert said("show", folder).splitlines()[1].startswith(conclusion.best[:8])
-    assert "4 of 4 candidates in the evaluator track" in said("show", folder, "--track", "evaluators", "--generation", 2)
+    assert "4 of 4 candidates in the evaluator track" in said(
+        "show", folder, "--track", "evaluators", "--generation", 2
+    )
     assert "2 of 17 candidates" in said("show", folder, "--limit", 2)
     for absent in (["--contains", "absent"], ["--status", "timeout"], ["--operator", "crossover"]):
         assert said("show", folder, *absent).startswith("0 of 0")

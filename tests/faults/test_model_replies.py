@@ -10,7 +10,10 @@ from tests.support.command import coevolve
 from tests.support.scripted import block, edit
 from tests.support.three_tracks import ONLY_PROGRAMS, climber, rows, track_of, write_task
 
-HEAD, TAIL = "LIMIT = 5  \n\n\ndef pick(n):\n    # EVOLVE-BLOCK-START\n", "    # EVOLVE-BLOCK-END\n    return n + gain\n"
+HEAD, TAIL = (
+    "LIMIT = 5  \n\n\ndef pick(n):\n    # EVOLVE-BLOCK-START\n",
+    "    # EVOLVE-BLOCK-END\n    return n + gain\n",
+)
 MARKED = f"{HEAD}    gain = 1\n    spare = 0\n    spare = 0\n{TAIL}"
 REPLIES = [
     ("frozen", block(MARKED.replace("LIMIT = 5", "LIMIT = 99").replace("= 1", "= 99"))),
@@ -56,14 +59,16 @@ def test_a_missing_import_gets_one_repair_turn_that_sees_the_error_and_is_charge
 
 def test_all_three_tracks_move_and_each_model_sees_only_what_it_may(tmp_path):
     fenced_prompt = "Reply like this:\n```python\nx = 1\n```\nAim high."
-    with chat_server(lambda call: f"```\n{fenced_prompt}\n```" if track_of(call) == "prompt" else climber(call)) as server:
+    with chat_server(
+        lambda call: f"```\n{fenced_prompt}\n```" if track_of(call) == "prompt" else climber(call)
+    ) as server:
         write_task(tmp_path, server.spec(), generations=3)
         result = EvolutionEngine().run(tmp_path, out=tmp_path / "run")
     assert result.verdict == "improved"
     for track in ("prompt", "program", "evaluator"):
         assert any(each.generation > 0 for each in result.elites(track)), track
     assert fenced_prompt in {call.system for call in server.calls}
-    sql = "SELECT count(*) FROM programs JOIN prompts ON prompt_id = prompts.id WHERE programs.llm_prompt LIKE prompts.text || '%'"
+    sql = "SELECT count(*) FROM programs p JOIN prompts q ON prompt_id = q.id WHERE p.llm_prompt LIKE q.text || '%'"
     assert rows(tmp_path, sql)[0][0] == len(rows(tmp_path, "SELECT id FROM programs")) - 1
     assert not any("secret of the anchor" in call.text for call in server.calls)
     assert {track_of(call) for call in server.calls if "secret of the evaluator" in call.text} == {"evaluator"}

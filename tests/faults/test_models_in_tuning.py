@@ -1,6 +1,7 @@
 """The cache, privacy and the judge in a tuning task, through the real command and real HTTP."""
 
 import json
+from zlib import crc32
 
 from tests.support.chat_server import Fail, chat_server
 from tests.support.command import coevolve
@@ -59,14 +60,22 @@ def test_only_the_two_local_servers_are_contacted_and_neither_is_sent_a_cloud_ke
     def embeddings(call):
         if not call.path.endswith("/embeddings"):
             return Fail(404)
-        data = [{"index": at, "embedding": [1.0, len(text), text.count("e")]} for at, text in enumerate(call.body["input"])]
+        data = [
+            {"index": at, "embedding": [1.0, *(crc32(text.encode()) % n for n in (7, 11, 13))]}
+            for at, text in enumerate(call.body["input"])
+        ]
         return Fail(200, {"data": data})
 
     secrets = dict.fromkeys(["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OPENAI_ORG_ID", "HF_TOKEN"], "cloud-secret")
     env = secrets | {"PYTHONPATH": str(tmp_path / "watch"), "COEVOLVE_CACHE_DIR": str(tmp_path / "cache")}
     with chat_server(["Hello"]) as chat, chat_server(embeddings) as embedder:
-        coevolve(*write_task(tmp_path, pipeline, models={"default": chat.spec(), "embedding": embedder.spec()}), env=env)
-    assert set((tmp_path / "watch" / "contacts").read_text().split()) == {str(chat.server_port), str(embedder.server_port)}
+        coevolve(
+            *write_task(tmp_path, pipeline, models={"default": chat.spec(), "embedding": embedder.spec()}), env=env
+        )
+    assert set((tmp_path / "watch" / "contacts").read_text().split()) == {
+        str(chat.server_port),
+        str(embedder.server_port),
+    }
     assert "cloud-secret" not in str(chat.calls + embedder.calls)
 
 

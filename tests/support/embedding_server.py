@@ -68,7 +68,9 @@ class EmbeddingServer:
             return self.failures.pop(0) if self.failures else self._embeddings(body)
         if path == "/tokenize" and self.tokenizes and self.kind in ("llama.cpp", "vllm", "tei"):
             text = body[{"llama.cpp": "content", "vllm": "prompt", "tei": "inputs"}[self.kind]]
-            tokens = self.tokens(text, special=body["add_special" if self.kind == "llama.cpp" else "add_special_tokens"])
+            tokens = self.tokens(
+                text, special=body["add_special" if self.kind == "llama.cpp" else "add_special_tokens"]
+            )
             return 200, [tokens] if self.kind == "tei" else {"tokens": tokens}
         report = self._reports().get(path)
         return (200, report) if report else (404, {"error": "not found"})
@@ -86,7 +88,11 @@ class EmbeddingServer:
             "vllm": listed(max_model_len=length),
             "ollama": listed() | {"/api/show": {"model_info": info, "parameters": f"num_ctx   {served or length}"}},
             "lm studio": listed()
-            | {"/api/v0/models": {"data": [{"id": MODEL, "max_context_length": length, "loaded_context_length": served}]}},
+            | {
+                "/api/v0/models": {
+                    "data": [{"id": MODEL, "max_context_length": length, "loaded_context_length": served}]
+                }
+            },
             "tei": {"/info": {"max_input_length": length, "max_client_batch_size": self.batch}},
         }[self.kind]
 

@@ -26,8 +26,9 @@ def ollama_server(model):
         port = free.getsockname()[1]
     with tempfile.TemporaryDirectory() as home:
         recipe = Path(home) / "Modelfile"
-        recipe.write_text(f"FROM {embedding_gguf()}\nPARAMETER num_thread 1\nPARAMETER num_batch 128\n")
+        recipe.write_text(f"FROM {embedding_gguf()}\nPARAMETER num_thread 1\n")
         env = {"HOME": home, "PATH": os.environ["PATH"], "OLLAMA_HOST": f"127.0.0.1:{port}", "OLLAMA_NO_CLOUD": "1"}
+        env["OLLAMA_CONTEXT_LENGTH"] = "128"  # The model still reports 512.
         quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         server = subprocess.Popen([program, "serve"], env=env, start_new_session=True, **quiet)
         try:

@@ -9,10 +9,22 @@ from zlib import crc32
 from tests.support.scripted import block
 
 SEED = "def pick(n):\n    return n + 1\n"
-ANCHOR = "def score(output, n):  # A secret of the anchor.\n    assert output <= 1000\n    return output\n"
-EVALUATOR = "def cases(rng):  # A secret of the evaluator.\n    yield (rng.randint(1, 9),)\n    yield (10,)\n"
-ONLY_PROGRAMS = {"program": {"operators": ["model"], "population": 2}, "evaluator": {"operators": []}, "prompt": {"operators": []}}
-ALL_THREE = {"program": {"operators": ["model"], "population": 3}, "evaluator": {"operators": ["model"], "population": 1}}
+ANCHOR = """def valid(n):  # A secret of the anchor.
+    return 0 <= n <= 500
+def score(output, n):
+    assert output <= 1000
+    return output
+"""
+EVALUATOR = "def cases(rng):  # A secret of the evaluator.\n    yield (rng.randint(101, 400),)\n    yield (10,)\n"
+ONLY_PROGRAMS = {
+    "program": {"operators": ["model"], "population": 2},
+    "evaluator": {"operators": []},
+    "prompt": {"operators": []},
+}
+ALL_THREE = {
+    "program": {"operators": ["model"], "population": 3},
+    "evaluator": {"operators": ["model"], "population": 1},
+}
 
 
 def write_task(folder, model, *, generations=2, program=SEED, **keys):

@@ -21,7 +21,12 @@ CENTRE = json.loads((Path(__file__).parent / "centre.json").read_text())
 def answer(config, case):
     return -distance(config["knobs"].values(), CENTRE + case["shift"])
 """
-NEIGHBOUR = "import time\n\ndef distance(values, centre):\n    time.sleep(0.002)\n    return sum(abs(v - centre) for v in values)\n"
+NEIGHBOUR = """import time
+
+def distance(values, centre):
+    time.sleep(0.002)
+    return sum(abs(v - centre) for v in values)
+"""
 
 
 @pytest.fixture(params=["tune", "program"])

@@ -9,7 +9,7 @@ from coevolve.core.candidate import Candidate
 from coevolve.core.conclusion import CounterExample, Verdict
 from coevolve.core.errors import InputError
 from coevolve.core.generation import GenerationStats
-from coevolve.core.normalise import normalise_code, normalise_prose
+from coevolve.core.normalise import normalise
 from coevolve.core.usage import Usage
 from coevolve.report.candidates import best_id, track_named
 from coevolve.store.reader import Reader
@@ -97,8 +97,7 @@ class EvolutionResult:
         with Reader.open(self.folder) as reader:
             tracks = reader.tracks() if track is None else [track_named(reader, track)]
             for info in tracks:
-                normalised = normalise_prose(text) if info.syntax == "prose" else normalise_code(text)
-                if reader.holds(Candidate.of_text(info.name, text, normalised).id):
+                if info.syntax and reader.holds(Candidate.of_text(info.name, text, normalise(text, info.syntax)).id):
                     return True
             return False
 

@@ -14,7 +14,7 @@ def write_starter(kind: str, folder: Path, *, function: str | None = None) -> li
     if function is None:
         with as_file(files(__package__) / "starters" / kind) as starter:
             return _copy(starter, folder)
-    from coevolve.api.from_function import write_task
+    from coevolve.api.from_function.writing import write_task
 
     with tempfile.TemporaryDirectory(prefix="coevolve-init-") as draft:
         write_task(Path(draft), function)

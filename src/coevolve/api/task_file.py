@@ -17,7 +17,7 @@ KINDS = {
     "program": "ProgramTask",
     "tune": "TuneTask",
     "memory": "MemoryTask",
-    "foreign": "ForeignTask",
+    "external": "ExternalTask",
     "calibrate": "CalibrateTask",
 }
 

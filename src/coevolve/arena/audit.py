@@ -117,7 +117,7 @@ class Audit:
     def _correctness(self, cases: Sequence[Case], before: Row | None, after: Row) -> Verdict:
         old = [float(bool(before and before[case.id].ok)) for case in cases]
         new = [float(after[case.id].ok) for case in cases]
-        verdict = _compared("share of cases passed", old, new)
+        verdict = compared("share of cases passed", old, new)
         passes = f"passes {sum(new):.0f} of {len(cases)} fresh cases"
         if self.champion == self.ring.problem.start:
             return replace(verdict, reason=f"No program beat the seed, which {passes}.")
@@ -152,7 +152,7 @@ class Audit:
                 kind="unverified", reason="The audit could not time the champion within the budget and limits."
             )
         old, new = ([trial.metrics[name] for trial in trials] for name in ("seed_seconds", "seconds"))
-        verdict = _compared("seconds a call", old, new, sign=-1)
+        verdict = compared("seconds a call", old, new, sign=-1)
         ratio = sum(old) / (sum(new) or 1.0)
         reason = (
             f"The champion is right on all {len(cases)} {'known' if closed else 'fresh'} cases, and on the "
@@ -166,7 +166,7 @@ class Audit:
 def _scores(pairs: Sequence[tuple[float, float]], cases: int, *, closed: bool) -> Verdict:
     """Both the mean gain and the mean of the gains as shares must be above zero, so no large instance decides alone."""
     old, new = [before for before, _ in pairs], [after for _, after in pairs]
-    verdict = _compared("score", old, new)
+    verdict = compared("score", old, new)
     shares = [(after - before) / unit for (before, after), unit in zip(pairs, scales(old), strict=True)]
     where = f"On {cases} fresh cases"
     if closed:
@@ -177,7 +177,7 @@ def _scores(pairs: Sequence[tuple[float, float]], cases: int, *, closed: bool) -
     return replace(verdict, kind="no_gain_shown", reason=f"{reason} That shows no gain beyond chance.", cases=cases)
 
 
-def _compared(measure: str, old: Sequence[float], new: Sequence[float], *, sign: int = 1) -> Verdict:
+def compared(measure: str, old: Sequence[float], new: Sequence[float], *, sign: int = 1) -> Verdict:
     interval = paired_interval(sign * np.array(old), sign * np.array(new), [str(at) for at in range(len(old))])
     return Verdict(
         kind="improved" if interval.low is not None and interval.low > 0 else "no_gain_shown",

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import Literal, Protocol, TypeAlias, TypeVar
 
+from coevolve.arena.layout import PYTHON, Layout
 from coevolve.core.candidate import Attempt, Candidate
 from coevolve.core.context import Context
 from coevolve.core.identity import Json
@@ -23,7 +24,8 @@ class Statement:
     """The task, as a model is told it.
 
     `signature` is such as "merge(intervals)". `seconds` and `memory_mb` limit one call. `files` are the paths that a
-    program may import or open. Without an anchor (`anchored` is false), `examples` are the only truth.
+    program may import or open. Without an anchor (`anchored` is false), `examples` are the only truth. A program
+    that an external evaluator runs has no `function`.
     """
 
     description: str
@@ -35,6 +37,11 @@ class Statement:
     anchored: bool = True
     files: Sequence[str] = ()
     examples: Sequence[str] = ()
+    layout: Layout = PYTHON
+
+    @property
+    def subject(self) -> str:
+        return f"`{self.signature}`" if self.function else f"a program in {self.layout.language}"
 
 
 @dataclass(frozen=True, slots=True)

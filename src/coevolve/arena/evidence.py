@@ -77,7 +77,7 @@ async def disputes_table(ring: Ring, program: Candidate, evaluators: Mapping[Can
 
 def opponents_table(ring: Ring, rows: Mapping[str, Row], cases: Sequence[Case], names: Mapping[str, str]) -> Table:
     """Which of the task's opponents the evaluators exposed. `names` are their files, by id."""
-    lines = []
+    lines: list[list[str | float]] = []
     for name, gaps in ring.goal.shortfalls(rows, cases).items():
         if name in names:
             worst = min(range(len(cases)), key=lambda at: (-gaps[at], len(cases[at].args)))

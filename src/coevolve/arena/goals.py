@@ -50,7 +50,7 @@ class Goal(Protocol):
 class Correct:
     """The share of cases passed. A program is a failure only if it never gave an answer."""
 
-    objectives = ("passed",)
+    objectives: tuple[str, ...] = ("passed",)
 
     def marks(self, rows: Rows, cases: Sequence[Case]) -> dict[str, Mark]:
         return {name: self._mark([row[case.id] for case in cases]) for name, row in rows.items()}

@@ -118,7 +118,9 @@ class ProgramJob:
             reason = f"No program was valid. {f'The nearest: {best.mark.summary}' if best else 'None was written.'}"
             verdict, exhibits = Verdict(kind="no_gain_shown", reason=reason), self._counter_examples()
             tables = self.lineup.cast.tables()
-            return Conclusion(verdict, None, start, counter_examples=exhibits, tables=tables, facts=self._facts())
+            return Conclusion(
+                verdict=verdict, best=None, start=start, counter_examples=exhibits, tables=tables, facts=self._facts()
+            )
         at_hand = [*ring.panel.cases, *self._evolved(), *await self.yardstick.load(context), *ring.registry.scout.home]
         audit = Audit(ring, best.candidate, self.audit_size, frozenset(case.args for case in at_hand), context)
         finding = await audit.run()

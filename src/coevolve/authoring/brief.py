@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from coevolve.core.candidate import Attempt, Candidate, Origin
 from coevolve.core.context import Context
-from coevolve.core.normalise import normalise_code, normalise_prose
+from coevolve.core.normalise import normalise
 from coevolve.core.usage import Usage
 
 PROSE = "text"
@@ -32,8 +32,11 @@ class Draft:
     @cached_property
     def normalised(self) -> str:
         """Equal for drafts that count as one candidate."""
-        normalise = normalise_prose if self.language == PROSE else normalise_code
-        return "\n\f\n".join(normalise(text) for text in self.files.values())
+        return "\n\f\n".join(normalise(text, self.syntax(name)) for name, text in self.files.items())
+
+    def syntax(self, name: str) -> str:
+        """Beside a program in Python there may be files of other kinds."""
+        return "python" if name.endswith(".py") else "other" if name and self.language == "python" else self.language
 
 
 Check: TypeAlias = Callable[[Draft, Context], Awaitable[None]]

@@ -29,7 +29,7 @@ def vet(draft: Draft, parent: Draft) -> None:
     if not any(text.strip() for text in draft.files.values()):
         raise Unusable("empty", "The text is empty.")
     for name, text in draft.files.items():
-        if name.endswith(".py") or (not name and draft.language == "python"):
+        if draft.syntax(name) == "python":
             _require_syntax(text, name)
     if draft.normalised == parent.normalised:
         raise Unusable("unchanged", "That is the text that you were given, but for layout or comments. Change it.")

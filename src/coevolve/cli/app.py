@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from coevolve import __version__
-from coevolve.cli import check, doctor, embedding, export, init, looking, memory, run, schema, show
+from coevolve.cli import check, doctor, embedding, export, importing, init, looking, memory, run, schema, show
 from coevolve.cli.output import exit_status, failure
 from coevolve.core.errors import CoevolveError
 
@@ -22,6 +22,7 @@ app = typer.Typer(
 )
 for command in (init.init, check.check, run.run, show.show, looking.report, looking.view, export.export):
     app.command()(command)
+app.command("import")(importing.import_task)
 app.command()(embedding.embedding)
 app.command()(doctor.doctor)
 app.command()(schema.schema)

@@ -20,14 +20,16 @@ RETRIES = 2  # Someone is waiting for the answer.
 
 def embedding(
     model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A hub model, a folder, or the server's name for it. Default: MiniLM.")
+        str | None,
+        typer.Option(metavar="NAME", help="A hub model, a folder, or the server's name for it. Default: MiniLM."),
     ] = None,
     base_url: Annotated[str | None, typer.Option(metavar="URL", help="An OpenAI-compatible server.")] = None,
     api_key_env: Annotated[str | None, typer.Option(metavar="VAR", help="The variable that holds its key.")] = None,
     max_tokens: Annotated[int | None, typer.Option(help="As the setting of that name in a task.")] = None,
     dimension: Annotated[int | None, typer.Option(help="As the setting of that name in a task.")] = None,
     state: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="An evolved state. Default: ./evolution_state.json, if it exists.")
+        Path | None,
+        typer.Option(metavar="FILE", help="An evolved state. Default: ./evolution_state.json, if it exists."),
     ] = None,
     as_json: AsJson = False,
 ) -> None:

@@ -27,7 +27,7 @@ class Constraint:
         parts = [weight * values[name] for name, weight in self.terms.items()]
         excess = math.fsum([*parts, -self.bound])
         slack = ROUNDING * max(map(abs, parts))
-        return excess < -slack if self.strict else excess <= slack
+        return bool(excess < -slack if self.strict else excess <= slack)
 
 
 def parse(text: str, resolve: Callable[[str], str]) -> list[Constraint]:

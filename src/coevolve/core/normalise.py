@@ -15,4 +15,15 @@ def normalise_code(source: str) -> str:
         with warnings.catch_warnings(action="ignore"):
             return ast.unparse(ast.parse(source))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return "\n".join(line.rstrip() for line in source.strip().splitlines())
+        return _trimmed(source)
+
+
+def normalise(text: str, syntax: str) -> str:
+    """Another language is never read as Python, to which a C header is nothing but comments."""
+    if syntax in ("prose", "text"):
+        return normalise_prose(text)
+    return normalise_code(text) if syntax == "python" else _trimmed(text)
+
+
+def _trimmed(source: str) -> str:
+    return "\n".join(line.rstrip() for line in source.strip().splitlines())

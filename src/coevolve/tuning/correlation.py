@@ -15,4 +15,4 @@ def correlation_parts(one: Array, other: Array) -> Array:
 def _standard_ranks(values: Array) -> Array:
     _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
     ranks: Array = (np.cumsum(counts) - counts / 2)[place]
-    return (ranks - ranks.mean()) / (float(ranks.std()) or 1.0)
+    return (ranks - float(ranks.mean())) / (float(ranks.std()) or 1.0)

@@ -10,7 +10,7 @@ from coevolve import EvolutionEngine, InputError, TuneTask
 from coevolve.core.space import Space
 from coevolve.models.embedding.evolution import CAPABILITY, embedding_component
 from coevolve.models.embedding.state import read_state
-from tests.support.chat_server import ChatServer
+from tests.support.chat_server import chat_server
 from tests.support.command import coevolve
 from tests.support.embedding_server import embedder_on, numbered
 
@@ -76,9 +76,9 @@ def test_the_winner_is_saved_and_used_at_the_next_start(serve, tmp_path):
 def test_a_resume_starts_from_the_state_that_the_run_first_read(serve):
     task = task_on(serve(), near_64, state="state.json")
     first, resumed, fresh = (EvolutionEngine().run(task, out=out) for out in ("run", "run", "next"))
-    assert first.verdict == resumed.verdict
-    assert first.verdict.before == -448
-    assert fresh.verdict.before != -448
+    assert first.evidence == resumed.evidence
+    assert first.evidence.before == -448
+    assert fresh.evidence.before != -448
 
 
 def test_an_index_is_built_once_for_each_length_whatever_else_changes(serve):
@@ -109,7 +109,7 @@ def test_with_cloud_keys_about_only_the_two_local_servers_are_contacted_and_get_
         return len(await run.ask(case["query"])) + float(run.embedder.embed([case["query"]])[0, 0])
 
     embeddings = serve("ollama", reported=64)
-    with ChatServer() as chat:
+    with chat_server(["Hello"]) as chat:
         models = {"default": chat.spec(), "embedding": embeddings.spec()}
         EvolutionEngine().run(task_on(embeddings, pipeline, models=models), out="run")
     assert {f"http://{host}:{port}/v1" for host, port in reached} == {embeddings.url, chat.url}

@@ -55,7 +55,9 @@ def test_the_judges_prompt_evolves_on_its_disagreements(tmp_path):
 
 def test_examples_come_from_training_cases_and_no_case_is_shown_its_own_rating(tmp_path):
     cases = [case | {"is_holdout": number >= 8} for number, case in enumerate(rated(14))]
-    judge = Scripted(lambda request: verdict(marks_in(request)["factual_accuracy" if "Rating:" in request.system else "coherence"]))
+    judge = Scripted(
+        lambda request: verdict(marks_in(request)["factual_accuracy" if "Rating:" in request.system else "coherence"])
+    )
     _, rubric = calibrate(tmp_path, 2, cases=cases, evolve=["examples"], models={"judge": judge})
     assert rubric.examples
     for request in judge.requests:

@@ -71,13 +71,13 @@ def _unwrapped(documents: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
 
 def _rows(source: Any) -> Iterable[Any]:
     if hasattr(source, "to_dicts"):  # Polars
-        return iter(source.to_dicts())
+        return list(source.to_dicts())
     if hasattr(source, "to_pylist"):  # Arrow
-        return iter(source.to_pylist())
+        return list(source.to_pylist())
     if hasattr(source, "iterrows"):  # pandas, where a named index holds fields too
         named = any(name is not None and name not in source.columns for name in source.index.names)
         frame = source.reset_index() if named else source
-        return iter(frame.astype(object).where(frame.notna(), None).to_dict("records"))
+        return list(frame.astype(object).where(frame.notna(), None).to_dict("records"))
     if isinstance(source, Mapping) or not isinstance(source, Iterable):
         raise InputError(f"cases is a {type(source).__name__}. Give a file, a list of mappings, or a data frame.")
     return source

@@ -34,7 +34,7 @@ def read_delimited(path: Path) -> list[tuple[str, dict[str, Any]]]:
 
 
 def _rows(text: str, separator: str, *, strict: bool, quoted: bool = True) -> Iterator[Row]:
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict, quoting=quoting)
     line = 1
     for cells in reader:

@@ -13,7 +13,8 @@ from coevolve.api.files.program_sources import (
     read_examples,
     read_source,
 )
-from coevolve.api.kinds.program import ProgramTask, TrackSpec
+from coevolve.api.kinds.operators import require_full_isolation, slots_of, uses_model
+from coevolve.api.kinds.program import ProgramTask
 from coevolve.api.task import Workshop
 from coevolve.arena.anchor import Anchor, AnchorFile
 from coevolve.arena.briefs import Statement
@@ -44,8 +45,8 @@ async def build(task: ProgramTask, workshop: Workshop) -> ProgramJob:
     sources = {
         key: read_source(folder, given, key) for key in (PROGRAM, "anchor", EVALUATOR) if (given := getattr(task, key))
     }
-    programs = _slots(task.tracks.program, PROGRAM, workshop, settings.population_size)
-    evaluators = _slots(task.tracks.evaluator, EVALUATOR, workshop, max(2, settings.population_size // 5))
+    programs = slots_of(task.tracks.program, PROGRAM, workshop, settings.population_size)
+    evaluators = slots_of(task.tracks.evaluator, EVALUATOR, workshop, max(2, settings.population_size // 5))
     evaluators = replace(evaluators, population=max(EVALUATORS_KEPT, settings.elite_count, evaluators.population))
     _require_possible(task, workshop, programs, evaluators)
     opponents = [
@@ -76,7 +77,7 @@ async def build(task: ProgramTask, workshop: Workshop) -> ProgramJob:
             settings=settings,
             sandbox=workshop.sandbox,
             seed_prompt=read_source(folder, task.prompt, "prompt", python=False).text if task.prompt else None,
-            prompt_models=_uses_model(task.tracks.prompt, "prompt", workshop),
+            prompt_models=uses_model(task.tracks.prompt, "prompt", workshop),
             program_models=bool(programs.model),
             evaluator_models=bool(evaluators.model),
             templates=folder / task.templates if task.templates else None,
@@ -91,23 +92,6 @@ async def build(task: ProgramTask, workshop: Workshop) -> ProgramJob:
     return ProgramJob(registry, lineup, settings, workshop.budget, fingerprint)
 
 
-def _uses_model(spec: TrackSpec, track: str, workshop: Workshop) -> bool:
-    """A list that names the model beside built-in operators runs without one too. The model alone cannot."""
-    if spec.operators == ["model"] and not workshop.roles.chat(track):
-        raise InputError(
-            f"tracks.{track}.operators is [model], but no model is set. Set models.{track} or models.default.",
-            key=["tracks", track, "operators"],
-        )
-    return bool(workshop.roles.chat(track)) and (spec.operators is None or "model" in spec.operators)
-
-
-def _slots(spec: TrackSpec, track: str, workshop: Workshop, default: int) -> Slots:
-    count = spec.population or default
-    builtin = spec.operators is None or "builtin" in spec.operators
-    model = ((count + 1) // 2 if builtin else count) if _uses_model(spec, track, workshop) else 0
-    return Slots(max(count, workshop.settings.elite_count), model, max(1, count - model) if builtin else 0)
-
-
 def _require_possible(task: ProgramTask, workshop: Workshop, programs: Slots, evaluators: Slots) -> None:
     if not task.evaluator and not task.examples:
         raise InputError(
@@ -119,13 +103,8 @@ def _require_possible(task: ProgramTask, workshop: Workshop, programs: Slots, ev
         raise InputError(f"program is missing, and {why}. Name the file of a seed program.", key=["program"])
     if not task.program and not task.description:
         raise InputError("With no program, a model has only the description to go by. Write one.", key=["description"])
-    isolation = workshop.sandbox.isolation
-    if (programs.model or evaluators.model) and isolation.level != "full" and not task.allow_weak_isolation:
-        raise InputError(
-            f"Model-written code cannot be fully confined here. {isolation.description} "
-            "To run it all the same, set allow_weak_isolation: true.",
-            key=["models"],
-        )
+    if (programs.model or evaluators.model) and not task.allow_weak_isolation:
+        require_full_isolation(workshop)
     for name, edges in task.descriptors.items():
         if not edges or sorted(set(edges)) != edges:
             raise InputError(

@@ -24,13 +24,17 @@ def tunable(program: Program) -> list[tuple[ast.expr, float]]:
 
 
 def moved(program: Program, node: ast.expr, rng: Random) -> Splice:
-    value, scale = constant_at(program, node), rng.choice(_SCALES)
+    text = repr(step(constant_at(program, node), rng))
+    return program.put(node, text, SIGN if text.startswith("-") else ATOM)
+
+
+def step(value: float, rng: Random) -> float:
+    """Another number of the same type."""
+    scale = rng.choice(_SCALES)
     if value and rng.random() < 0.8:
         new = value * exp(rng.gauss(0, scale))
     else:  # A step that is added can cross zero, or leave it.
         new = value + rng.gauss(0, scale) * max(abs(value), 1)
     if isinstance(value, int):
-        text = repr(round(new) if round(new) != value else value + rng.choice((-1, 1)))
-    else:
-        text = repr(float(f"{new:.5g}"))
-    return program.put(node, text, SIGN if text.startswith("-") else ATOM)
+        return round(new) if round(new) != value else value + rng.choice((-1, 1))
+    return float(f"{new:.5g}")

@@ -82,5 +82,5 @@ def listing(inputs: Iterable[Args], parent: str = "") -> str:
     lines, old = parent.split("\n"), definition(parent, "cases")
     if old is None:
         return f"{parent.rstrip()}\n\n\n{cases}"
-    first = min(node.lineno for node in (old, *old.decorator_list))
+    first = min([old.lineno, *(node.lineno for node in old.decorator_list)])
     return "\n".join([*lines[: first - 1], cases.rstrip("\n"), *lines[old.end_lineno :]])

@@ -72,7 +72,7 @@ class EvaluatorTrack:
         parents = [self._parent(rng)]
         if rng.random() < ring.settings.crossover_rate:
             parents = list(dict.fromkeys([*parents, self._parent(rng)]))
-        champion, *rivals = [each.candidate for each in ring.targets] or [None]
+        best = [each.candidate for each in ring.targets]
         kin = [*ring.panel.home, *(exhibit.case for exhibit in ring.panel.hall)]
         return Brood(
             referee=ring.referee,
@@ -81,8 +81,8 @@ class EvaluatorTrack:
             parents=parents,
             cases=distinct(case for parent in parents for case in self.members[parent].cases)[-4 * problem.max_cases :],
             kin=rng.sample(kin, min(len(kin), problem.max_cases // 2 + 1)),
-            targets=[each for each in (champion, *problem.opponents) if each],
-            rivals=[each for each in (problem.start, *rivals) if each and problem.goal == "score"],
+            targets=[*best[:1], *problem.opponents],
+            rivals=[*problem.programs[:1], *best[1:]] if problem.goal == "score" else [],
             generation=generation,
             rng=rng,
         )

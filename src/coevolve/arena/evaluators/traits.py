@@ -66,7 +66,9 @@ class Survey:
     async def _look(self, cases: Sequence[Case]) -> dict[str, Traits]:
         runs = await self._traced(cases)
         if self.problem.goal == "score":
-            return {case.id: Traits(frozenset(), frozenset(run.lines), False) for case, run in zip(cases, runs, strict=True)}
+            return {
+                case.id: Traits(frozenset(), frozenset(run.lines), False) for case, run in zip(cases, runs, strict=True)
+            }
         words = [_plain_words(case) | _branches("p", run) for case, run in zip(cases, runs, strict=True)]
         anchor, inputs = self.scout.anchor, [case.args for case in cases]
         for own, run in zip(words, await anchor.reference(inputs, self.scout.limits, trace=True), strict=False):

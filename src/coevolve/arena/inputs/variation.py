@@ -101,7 +101,8 @@ def vary(value: Any, palette: Palette) -> Any:
         case complex():
             return complex(vary_number(value.real, palette), vary_number(value.imag, palette))
         case Fraction():
-            return Fraction(vary_number(value.numerator, palette), vary_number(value.denominator, palette) or 1)
+            above, below = (int(vary_number(part, palette)) for part in value.as_integer_ratio())
+            return Fraction(above, below or 1)
         case Decimal():
             return Decimal(repr(vary_number(float(value) if value.is_finite() else 0.0, palette)))
         case str():

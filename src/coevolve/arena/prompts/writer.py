@@ -49,7 +49,7 @@ class PromptWriter:
             },
             parent=Draft.of(parent[0].text, PROSE),
             check=fits,
-            purpose=f"Guidance for a model that improves `{self.statement.signature}`. {self.statement.description}",
+            purpose=f"Guidance for a model that improves {self.statement.subject}. {self.statement.description}",
             check_part=fits,
         )
         model = self.roster.choose(rng)

@@ -6,6 +6,7 @@ from functools import partial
 from random import Random
 
 from coevolve.arena.briefs import Credit, EvaluatorBrief, Gate, ProgramBrief, Statement
+from coevolve.arena.layout import PYTHON, Layout
 from coevolve.authoring.author import Author
 from coevolve.authoring.brief import Brief, Draft
 from coevolve.authoring.fault import Unusable
@@ -35,6 +36,8 @@ class CodeWriter:
     def propose(self, brief: ProgramBrief | EvaluatorBrief, rng: Random) -> Proposal:
         prompt = brief.prompt if isinstance(brief, ProgramBrief) else None
         parent, model = brief.parent.candidate if brief.parent else None, self.roster.choose(rng)
+        statement = brief.statement
+        layout, entry = (statement.layout, statement.function) if self.track == "program" else (PYTHON, "cases")
         origin = Origin(
             "model",
             parents=(parent.id,) if parent else (),
@@ -43,18 +46,18 @@ class CodeWriter:
         )
         request = Brief(
             template=self.track,
-            values={"statement": brief.statement, "brief": brief, "draw": rng.random()},
-            parent=Draft.of(parent.text if parent else "", "python"),
-            check=partial(_pass_gate, brief.gate),
+            values={"statement": statement, "brief": brief, "draw": rng.random()},
+            parent=layout.draft(parent.text if parent else ""),
+            check=partial(_pass_gate, brief.gate, layout),
             system=prompt.text if prompt else "",
-            hallmark=f"def {brief.statement.function if self.track == 'program' else 'cases'}(",
-            purpose=self._purpose(brief.statement),
-            check_part=self._loads,
+            hallmark=f"def {entry}(" if entry else "",
+            purpose=self._purpose(statement),
+            check_part=self._loads if entry else None,
         )
 
         def candidate(draft: Draft, origin: Origin) -> Candidate:
             return Candidate.of_text(
-                self.track, draft.text, draft.normalised, generation=brief.generation, origin=origin
+                self.track, layout.text(draft), draft.normalised, generation=brief.generation, origin=origin
             )
 
         async def write(context: Context) -> Attempt:
@@ -78,8 +81,8 @@ class CodeWriter:
         self.roster.restore(state)
 
     def _purpose(self, statement: Statement) -> str:
-        what = "A program that defines" if self.track == "program" else "A generator of test inputs for"
-        return f"{what} `{statement.signature}`. {statement.description}"
+        what = "A part of" if self.track == "program" else "A generator of test inputs for"
+        return f"{what} {statement.subject}. {statement.description}"
 
     async def _loads(self, draft: Draft, context: Context) -> None:
         load = (await self.sandbox.execute(Execution(draft.text, name="part", files=self.files))).load
@@ -87,6 +90,6 @@ class CodeWriter:
             raise Unusable("load", f"It does not load: {load.traceback or load.message}")
 
 
-async def _pass_gate(gate: Gate, draft: Draft, context: Context) -> None:
-    if fault := await gate(draft.text, context):
+async def _pass_gate(gate: Gate, layout: Layout, draft: Draft, context: Context) -> None:
+    if fault := await gate(layout.text(draft), context):
         raise Unusable(fault.cause, fault.message)

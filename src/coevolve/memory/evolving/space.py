@@ -16,7 +16,7 @@ _ASKING = ("encode.temperature", "encode.max_output_tokens", "encode.batch_size"
 def memory_space(
     stages: Stages, start: Values, *, evolve: Sequence[str] | None, constraints: Sequence[str], experiences: bool
 ) -> Space:
-    """`start` replaces defaults. The capacity, and what can change nothing in this run, is held unless `evolve` names it."""
+    """`start` replaces defaults. The capacity, and what changes nothing here, is held unless `evolve` names it."""
     components = memory_components([model.name for model in stages.models]) | {COMPONENT: stages.embedding.component()}
     space = Space(components, ceilings=stages.embedding.capabilities)
     started = {}

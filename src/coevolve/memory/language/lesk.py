@@ -7,9 +7,8 @@ a conditional logit on ten SemCor documents, each with its own sense counts take
 import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from operator import attrgetter
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from coevolve.memory.language.frames import allows, frame_of
 from coevolve.memory.language.signatures import collocates, signatures

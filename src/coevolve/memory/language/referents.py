@@ -160,6 +160,7 @@ def _reference(pronoun: "Token", scene: Scene, mentions: Sequence[_Mention]) -> 
         agreement = AGREEMENT[pronoun.lower_].get(mention.kind, 0.0)
         if (
             agreement
+            and mention.name.strip()
             and mention.name not in barred
             and not (mention.token.is_ancestor(pronoun) and pronoun.tag_ == "PRP$")
         ):

@@ -81,7 +81,9 @@ class WordSenses:
         unsure = [
             t for own in zip(targets, clues, strict=True) for t, c in zip(*own, strict=True) if doubts(c, settings)
         ]
-        heard: Sequence[Odds] = second_opinions(unsure, tools.embedder) if settings["gloss_weight"] else [NO_OPINION] * len(unsure)
+        heard: Sequence[Odds] = (
+            second_opinions(unsure, tools.embedder) if settings["gloss_weight"] else [NO_OPINION] * len(unsure)
+        )
         opinions = dict(zip(map(id, unsure), heard, strict=True))
         seconds = (time.perf_counter() - started) / max(1, len(sources))
         return [

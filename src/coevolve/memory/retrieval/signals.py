@@ -121,7 +121,7 @@ def _lexical(counts: Scores, matches: Scores, idf: Scores, meaning: Scores, inde
     return {
         "keyword_weight": scaled(bm25(counts, idf, index)),
         "coverage_weight": coverage,
-        "neighbour_weight": (wide - own) / np.float32(own.max() or 1),
+        "neighbour_weight": ((wide - own) / (own.max() or 1)).astype(np.float32),
         "section_weight": best[index.section.values],
     }
 

@@ -8,7 +8,7 @@ from typing import Any
 from coevolve.core.component import EvolvableComponent
 from coevolve.core.errors import InputError
 from coevolve.core.identity import content_id
-from coevolve.core.parameter import ParameterDef, is_number
+from coevolve.core.parameter import ParameterDef
 from coevolve.models.embedding.embedder import Embedder
 from coevolve.models.embedding.factory import ChatAddress, open_embedder
 from coevolve.models.embedding.identity import ModelIdentity
@@ -119,7 +119,7 @@ class EmbeddingRun:
 
 def _capped(parameter: ParameterDef) -> ParameterDef:
     values = parameter.choices if parameter.type == "choice" else [parameter.min] if parameter.type == "int" else [None]
-    if not all(is_number(value) and isinstance(value, int) and value >= MIN_TOKENS for value in values):
+    if not all(isinstance(value, int | float) and value % 1 == 0 and value >= MIN_TOKENS for value in values):
         raise InputError(
             f"embedding.max_tokens must be an int or a choice, of whole numbers of {MIN_TOKENS} or more. "
             "Correct it, or write `embedding: {}` for the usual steps.",

@@ -41,10 +41,9 @@ class Probe:
         short, twice = self._encode([_text(1)]), self._encode([_text(2)])
         again = self._encode([_text(2)])
         self.noise = max(ROUNDING, 4 * float(np.linalg.norm(twice.vectors - again.vectors)))
+        self._billed = one, two = short.tokens or 0, twice.tokens or 0
         if self._backend.exact:
             one, two = (self._backend.count(_text(words)) + self._backend.overhead for words in (1, 2))
-        else:
-            one, two = short.tokens or 0, twice.tokens or 0
         if two > one > 0:
             self._per_word, self._overhead = two - one, max(0, 2 * one - two)
 
@@ -92,7 +91,10 @@ class Probe:
         except TooLong as refusal:
             self._hints.extend(refusal.numbers)
             return "refuses"
-        if np.linalg.norm(first.vectors - second.vectors) > self.noise:
+        # A cut that takes only the closing special token shows in the usage alone.
+        one, two = self._billed
+        short = two > one and 0 < (first.tokens or 0) < one + (words - 1) * (two - one)
+        if not short and np.linalg.norm(first.vectors - second.vectors) > self.noise:
             return "reads"
         self._hints.append(first.tokens or 0)
         return "cuts"

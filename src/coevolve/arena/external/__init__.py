@@ -1,0 +1,1 @@
+"""Programs of any language, scored by an evaluator that runs them itself, as in OpenEvolve and ShinkaEvolve."""

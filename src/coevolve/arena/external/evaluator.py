@@ -1,0 +1,128 @@
+"""An external evaluator, run in one sandbox with the program that it scores."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cache, cached_property
+from hashlib import blake2b
+from importlib.resources import files
+from pathlib import PurePosixPath
+from typing import Any, Literal
+
+from coevolve.arena.briefs import Fault
+from coevolve.arena.external.readings import read_openevolve, read_shinka
+from coevolve.arena.layout import Layout
+from coevolve.core.candidate import Candidate
+from coevolve.core.context import Context
+from coevolve.core.execution import Command, Limits, Sandbox
+from coevolve.core.identity import Json, content_id
+from coevolve.core.trial import Meeting, Trial
+
+OPPONENT = "evaluator"
+GUESTS, RESULTS = ".coevolve", "coevolve_results"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluator:
+    """`files` hold the evaluator, which is named `script`, the seed, whose files are `names`, and all that they read.
+
+    With `gated`, a first run is journalled by its text, so that what the gate has run is not run again.
+    """
+
+    sandbox: Sandbox
+    protocol: Literal["openevolve", "shinka"]
+    script: str
+    names: Sequence[str]
+    layout: Layout
+    files: Mapping[str, bytes]
+    limits: Limits
+    tools: Sequence[str]
+    cascade: Sequence[float]
+    arguments: Mapping[str, Any]
+    gated: bool
+
+    @cached_property
+    def fingerprint(self) -> dict[str, str]:
+        digests = {name: blake2b(content).hexdigest() for name, content in self.files.items()}
+        return {
+            "evaluator": content_id(digests.pop(self.script), self.protocol, list(self.cascade), dict(self.arguments)),
+            "files": content_id(digests),
+            "limits": content_id(asdict(self.limits)),
+        }
+
+    @cached_property
+    def scorer(self) -> str:
+        return content_id(self.fingerprint)
+
+    def files_of(self, text: str) -> dict[str, str]:
+        return dict(zip(self.names, self.layout.draft(text).files.values(), strict=True))
+
+    async def meet(
+        self, programs: Sequence[Candidate], repeats: Sequence[int], context: Context
+    ) -> dict[Candidate, list[Trial]]:
+        """The trials of those programs that the budget covers in full."""
+        meetings = {each: [Meeting(each, OPPONENT, repeat) for repeat in repeats] for each in programs}
+        trials = await context.meet(self.scorer, [[one] for row in meetings.values() for one in row], self._play)
+        return {each: [trials[one] for one in row] for each, row in meetings.items() if set(row) <= trials.keys()}
+
+    async def gate(self, text: str, context: Context) -> Fault | None:
+        trial = await self._remembered(text, context)
+        return None if trial.ok else Fault(trial.status, trial.feedback)
+
+    async def _play(self, meetings: Sequence[Meeting], context: Context) -> list[Trial]:
+        [(program, _, repeat)] = meetings
+        return [
+            await (self._remembered(program.text, context) if self.gated and not repeat else self.run(program.text))
+        ]
+
+    async def _remembered(self, text: str, context: Context) -> Trial:
+        async def compute() -> Json:
+            trial = await self.run(text)
+            return {name: getattr(trial, name) for name in ("status", "metrics", "feedback", "seconds", "detail")}
+
+        return Trial(**await context.remember(["external", self.scorer, content_id(text)], compute))
+
+    async def run(self, text: str) -> Trial:
+        """One run, off the record."""
+        program = self.files_of(text)
+        if len(program) == 1:  # The seed stays where it is, since some evaluators compare with it.
+            path = PurePosixPath(self.names[0])
+            program = {str(path.with_name(f"evolved_{path.name}")): text}
+        done = await self.sandbox.run(
+            Command(
+                argv=["python", *self._arguments(next(iter(program)))],
+                files={**self.files, **_guests(), **{n: t.encode(errors="replace") for n, t in program.items()}},
+                limits=self.limits,
+                environment={"PYTHONPATH": GUESTS},
+                readable=self.tools,
+                collect=[f"{RESULTS}/{name}.json" for name in ("result", "metrics", "correct")],
+            )
+        )
+        if self.protocol == "shinka":
+            return replace(read_shinka(done, RESULTS), seconds=done.cpu_seconds)
+        return replace(read_openevolve(done, f"{RESULTS}/result.json"), seconds=done.cpu_seconds)
+
+    def _arguments(self, program: str) -> list[str]:
+        if self.protocol == "shinka":
+            extra = [word for name, value in self.arguments.items() for word in (f"--{name}", str(value))]
+            return [f"{GUESTS}/start.py", self.script, "--program_path", program, "--results_dir", RESULTS, *extra]
+        order = {"evaluator": self.script, "program": program, "result": f"{RESULTS}/result.json"}
+        order_text = json.dumps(order | {"cascade": list(self.cascade), "arguments": dict(self.arguments)})
+        return [f"{GUESTS}/call_evaluate.py", order_text]
+
+
+@cache
+def _guests() -> dict[str, bytes]:
+    def source(name: str) -> bytes:
+        return files(f"{__package__}.guests").joinpath(name).read_bytes()
+
+    guests = {
+        "call_evaluate.py": source("call_evaluate.py"),
+        "start.py": source("start.py"),
+        "openevolve/__init__.py": b"",
+        "openevolve/evaluation_result.py": source("evaluation_result.py"),
+        "shinka/__init__.py": b"",
+        "shinka/core/__init__.py": b"from shinka.core.wrap_eval import run_shinka_eval\n",
+        "shinka/core/wrap_eval.py": source("wrap_eval.py"),
+    }
+    return {f"{GUESTS}/{name}": content for name, content in guests.items()} | {f"{RESULTS}/.keep": b""}
