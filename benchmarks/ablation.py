@@ -6,12 +6,11 @@ on MuSiQue, the recall of MQuAKE's updated chains in ten lines, and quality on t
 
 import numpy as np
 
-from benchmarks.harness import arguments, publish
+from benchmarks.harness import arguments, interval, publish
 from benchmarks.recall import UNTUNED
 from benchmarks.remembering import (
     Config,
     Dataset,
-    interval,
     locomo,
     mquake,
     musique,

@@ -1,9 +1,12 @@
-"""A plain fuzzer for judging repairs. It shares no code with the product's mutation of inputs, so their gaps differ."""
+"""Inputs that owe nothing to the product's own mutation: a plain fuzzer, and Hypothesis."""
 
 import string
 from collections.abc import Iterator, Sequence
 from random import Random
 from typing import Any
+
+import hypothesis
+from hypothesis import strategies as st
 
 
 def fuzzed(seeds: Sequence[tuple[Any, ...]], rng: Random) -> Iterator[tuple[Any, ...]]:
@@ -53,3 +56,39 @@ def _rearranged(items: list[Any], spare: list[Any], rng: Random) -> list[Any]:
             rng.sample(items, len(items)),
         )
     )
+
+
+def from_hypothesis(seeds: Sequence[tuple[Any, ...]], count: int, seed: int) -> list[tuple[Any, ...]]:
+    """Up to `count` argument lists of the seeds' types."""
+    drawn = []
+
+    @hypothesis.seed(seed)
+    @hypothesis.settings(max_examples=count, database=None, deadline=None, suppress_health_check=hypothesis.HealthCheck)
+    @hypothesis.given(st.tuples(*map(_strategy, zip(*seeds, strict=False))))
+    def draw(args: tuple[Any, ...]) -> None:
+        drawn.append(args)
+
+    draw()
+    return drawn
+
+
+def _strategy(values: Sequence[Any]) -> st.SearchStrategy[Any]:
+    """What a tester would write for these values: their alphabet too, and numbers that a reference can work through."""
+    options = []
+    for kind in dict.fromkeys(map(type, values)):
+        own = [value for value in values if type(value) is kind]
+        if kind is int:
+            bound = max(1000, *(2 * abs(value) for value in own))
+            options += [st.integers(-20, 20), st.integers(-bound, bound)]
+        elif kind is float:
+            options.append(st.floats(-1e6, 1e6))
+        elif kind is str:
+            options += [st.text(string.printable), st.text("".join(sorted(set("".join(own)))))]
+        elif kind in (list, tuple):
+            options.append(st.lists(_strategy([item for value in own for item in value]), max_size=20).map(kind))
+        elif kind is dict:
+            keys, items = [key for value in own for key in value], [item for value in own for item in value.values()]
+            options.append(st.dictionaries(_strategy(keys), _strategy(items), max_size=10))
+        else:
+            options.append(st.booleans() if kind is bool else st.sampled_from(own))
+    return st.one_of(options) if options else st.integers(-20, 20)

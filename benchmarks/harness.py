@@ -10,11 +10,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 CACHE = Path(__file__).resolve().parent.parent / ".cache"
 
 
+def quiet() -> None:
+    """Hundreds of runs would repeat their health warnings."""
+    logging.getLogger("coevolve").setLevel(logging.ERROR)
+
+
 def arguments(description: str | None, *, data: bool = True, seeds: int | None = None) -> argparse.ArgumentParser:
-    logging.getLogger("coevolve").setLevel(logging.ERROR)  # Hundreds of runs would repeat their health warnings.
+    quiet()
     parser = argparse.ArgumentParser(description=description)
     if data:
         parser.add_argument("--data", type=Path, required=True, help="the folder of public data sets")
@@ -35,6 +42,14 @@ def mean_and_spread(values: Iterable[float]) -> tuple[float, float]:
     """The mean and the standard deviation, which is 0 for a single value."""
     sample = list(values)
     return statistics.fmean(sample), statistics.stdev(sample) if len(sample) > 1 else 0.0
+
+
+def interval(values: np.ndarray, groups: np.ndarray | None = None) -> list[float]:
+    """The 95% bootstrap interval of the mean. With `groups`, whole groups are drawn."""
+    members = np.arange(len(values)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    sums, sizes = np.bincount(members, values), np.bincount(members)
+    drawn = np.random.default_rng(0).integers(len(sums), size=(10_000, len(sums)))
+    return np.quantile(sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1), [0.025, 0.975]).round(4).tolist()
 
 
 def publish(columns: Sequence[str], rows: Iterable[Sequence[Any]], figures: Mapping[str, Any]) -> None:

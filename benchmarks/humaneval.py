@@ -11,8 +11,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from benchmarks.harness import records
+from coevolve.core.execution import Call, Execution, Limits
+from coevolve.sandbox.pool import execute_here
 
 TOLERANCE = 1e-6  # What HumanEval+ allows floats where a problem names no tolerance.
+CHEAP = Limits(seconds=0.2, steps=20_000, memory_mb=256)
+ASK = "def ask(*args):\n    return [reference(*args)] if valid(*_deepcopy(args)) else []"
 
 
 class Example(NamedTuple):
@@ -148,6 +152,14 @@ def write_task(
     for name, text in files.items():
         (folder / name).write_text(text, encoding="utf-8")
     return folder
+
+
+def answered(problem: Problem, inputs: Iterable[Sequence[Any]], limits: Limits = CHEAP) -> list[Example]:
+    """Those of the inputs that are valid and that the reference answers within the limits, each once."""
+    distinct = list({repr(args): tuple(args) for args in inputs}.values())
+    calls = [Call("ask", args) for args in distinct]
+    outcomes = execute_here(Execution(anchor_source(problem), calls, limits, driver=ASK)).outcomes
+    return [Example(args, each.value[0]) for args, each in zip(distinct, outcomes, strict=True) if each.value]
 
 
 def agrees(output: Any, expected: Any, tolerance: float = TOLERANCE) -> bool:

@@ -11,12 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.harness import arguments, mean_and_spread, publish
+from benchmarks.harness import arguments, interval, mean_and_spread, publish
 from benchmarks.remembering import (
     Config,
     Dataset,
     hotpotqa,
-    interval,
     mquake,
     musique,
     plainly,

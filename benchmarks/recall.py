@@ -8,12 +8,11 @@ from collections import defaultdict
 
 import numpy as np
 
-from benchmarks.harness import arguments, mean_and_spread, publish
+from benchmarks.harness import arguments, interval, mean_and_spread, publish
 from benchmarks.remembering import (
     Config,
     Dataset,
     changed,
-    interval,
     locomo,
     plainly,
     progress,

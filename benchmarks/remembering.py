@@ -226,13 +226,5 @@ def recall(dataset: Dataset, contexts: Sequence[Packed], token_budget: int) -> n
     return np.array([retrieval_metrics(question, packed)[0]["retrieval_recall"] for question, packed in pairs])
 
 
-def interval(values: np.ndarray, groups: np.ndarray | None = None) -> list[float]:
-    """The 95% bootstrap interval of the mean. With `groups`, whole groups are drawn."""
-    members = np.arange(len(values)) if groups is None else np.unique(groups, return_inverse=True)[1]
-    sums, sizes = np.bincount(members, values), np.bincount(members)
-    drawn = np.random.default_rng(0).integers(len(sums), size=(10_000, len(sums)))
-    return np.quantile(sums[drawn].sum(axis=1) / sizes[drawn].sum(axis=1), [0.025, 0.975]).round(4).tolist()
-
-
 def progress(message: str) -> None:
     print(message, file=sys.stderr, flush=True)

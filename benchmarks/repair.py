@@ -27,7 +27,6 @@ from coevolve.sandbox.pool import execute_here
 
 FUZZ = 1000
 ARMS = {"with_adversary": {}, "without": {"tracks": "{evaluator: {operators: []}}"}}
-ASK = "def ask(*args):\n    return [reference(*args)] if valid(*_deepcopy(args)) else []"
 
 
 class Result(NamedTuple):
@@ -41,12 +40,8 @@ class Result(NamedTuple):
 def judging_cases(problem: Problem) -> list[Example]:
     """The base and extra cases, and those of the fuzzed inputs that are valid and cheap for the reference."""
     known = [*problem.base, *problem.extra]
-    inputs = {repr(args): args for args in islice(fuzzed([each.args for each in known], Random(problem.id)), FUZZ)}
-    calls = [Call("ask", args) for args in inputs.values()]
-    limits = Limits(seconds=0.2, steps=20_000)
-    outcomes = execute_here(Execution(humaneval.anchor_source(problem), calls, limits, driver=ASK)).outcomes
-    answered = zip(inputs.values(), outcomes, strict=True)
-    return [*known, *(Example(args, outcome.value[0]) for args, outcome in answered if outcome.value)]
+    inputs = islice(fuzzed([each.args for each in known], Random(problem.id)), FUZZ)
+    return [*known, *humaneval.answered(problem, inputs)]
 
 
 def first_fault(source: str, problem: Problem, cases: list[Example]) -> str | None:

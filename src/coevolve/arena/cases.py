@@ -1,6 +1,6 @@
 """One input of the function, with what is known of its right answer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from dataclasses import astuple, dataclass
 from functools import cached_property
 from typing import Any
@@ -47,7 +47,16 @@ class Case:
         return self.expected is not None or self.raises is not None
 
     def call(self, function: str) -> str:
-        return f"{function}({clipped(', '.join(map(literal, self.values)))})"
+        """Of long arguments, each gets its share of the room, and its length is told."""
+        texts = [literal(value) for value in self.values]
+        if sum(map(len, texts)) > SHOWN:
+            room = max(80, SHOWN // sum(len(text) > SHOWN // len(texts) for text in texts))
+            texts = [
+                clipped(text, room)
+                + (f" (length {len(value)})" if len(text) > room and isinstance(value, Sized) else "")
+                for text, value in zip(texts, self.values, strict=True)
+            ]
+        return f"{function}({', '.join(texts)})"
 
     def wanted(self) -> str:
         """The right answer, to show."""
@@ -55,7 +64,7 @@ class Case:
             return f"raises {self.raises}"
         if self.expected is not None:
             return shown(self.answer)
-        return "an output that the evaluator's check accepts" if self.check else "an output that the anchor allows"
+        return "an output that the evaluator's check accepts" if self.check else "a good output that keeps the rules"
 
     def complaint(self, function: str, trial: Trial) -> str:
         """A line that says how a program failed this case."""

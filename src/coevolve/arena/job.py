@@ -32,7 +32,7 @@ from coevolve.core.usage import Budget, Usage
 # Being right is cheap to test and faults are rare. Instances to score or time are dear, and each tells more.
 AUDIT_CASES = {"correct": 300, "fast": 200, "score": 60}
 YARDSTICK_CASES = {"correct": 48, "fast": 8, "score": 16}
-SIEGE = 3  # Generations that a champion must stand against evolving evaluators before a target counts as reached.
+SIEGE = 5  # Generations that a champion must stand against evolving evaluators before a target counts as reached.
 FAILURES_SHOWN = 3
 
 

@@ -22,6 +22,7 @@ MEMORY_MB = 256
 MOST_STEPS = 200_000
 SAMPLE = 6
 HEADROOM = 4  # A new input may cost this many times the dearest of the user's own.
+ROUNDS = 3  # Of variation, where the anchor admits under half of the variants.
 BOLD_SHARE = 0.3  # How often numbers may grow without bound, which is when the reference is apt to be killed.
 
 
@@ -79,14 +80,19 @@ class Scout:
     async def near(
         self, parents: Sequence[Case], rng: Random, count: int, *, besides: Collection[str] = ()
     ) -> list[Case]:
-        """Those of `count` variants that the anchor admits. `besides` are inputs to leave out, in the codec's text."""
+        """Up to `count` variants that the anchor admits. `besides` are inputs to leave out, in the codec's text."""
         reach = self._reach
         if rng.random() < BOLD_SHARE:
             reach = replace(reach, magnitude=inf)
-        made = variants([case.values for case in parents], self.constants, rng, count, reach=reach)
-        inputs = [text for args in made if (text := codec.dumps(args)) not in besides]
-        admissions = await self.anchor.admit(inputs, limits=self.limits, patience=1)
-        return [each.case for each in admissions if each.case and self.fair(each.case)]
+        found: dict[str, Case] = {}
+        for _ in range(ROUNDS):
+            made = variants([case.values for case in parents], self.constants, rng, count, reach=reach)
+            inputs = [text for args in made if (text := codec.dumps(args)) not in besides and text not in found]
+            admissions = await self.anchor.admit(inputs, limits=self.limits, patience=1)
+            found |= {each.case.args: each.case for each in admissions if each.case and self.fair(each.case)}
+            if 2 * len(found) >= count or len(made) < count:
+                break
+        return list(found.values())[:count]
 
     def fair(self, case: Case) -> bool:
         """An exception is the right answer only if the anchor raises it on purpose, or a user's case expects it."""

@@ -24,6 +24,7 @@ from coevolve.core.space import Space, Values
 from coevolve.tuning.breeding import TRACK, Writing
 from coevolve.tuning.cases import EXPECTATION, Case
 from coevolve.tuning.examples import BOOKKEEPING
+from coevolve.tuning.goal import UNPRICED
 from coevolve.tuning.panel import Panel
 from coevolve.tuning.sheet import Sheet
 
@@ -31,6 +32,8 @@ from coevolve.tuning.sheet import Sheet
 SHOWN, POOL = 5, 3
 # This many words in a row, shared with a case, are no coincidence.
 COPIED_WORDS = 8
+# Measured time is left out of a request, which must be the same when a run is repeated.
+UNTOLD = ("latency", UNPRICED)
 # A prompt needs no subtasks or proofs, and a model that has twice ignored the reason is unlikely to heed it next time.
 ALLOWANCE = Allowance(repairs=2, turns=0, depth=0, width=0)
 
@@ -62,6 +65,7 @@ class Rewriter:
             "others": {other: values[other] for other in panel.prompts if other != name},
             "placeholders": parameter.placeholders,
             "max_chars": parameter.max_chars,
+            "means": _means(parent, panel),
             "cases": [_evidence(parent, place) for place in places],
         }
         brief = Brief(template="tuning_rewrite", values=wording, parent=Draft.of(values[name], PROSE), check=check)
@@ -98,15 +102,19 @@ def _worst(sheet: Sheet, panel: Panel, rng: Random) -> list[int]:
     return rng.sample(pool, min(SHOWN, len(pool)))
 
 
+def _means(sheet: Sheet, panel: Panel) -> dict[str, float]:
+    means = zip(panel.goal.names, sheet.means(sheet.met).tolist(), strict=True) if sheet.answered.any() else ()
+    return {name: round(mean, 3) for name, mean in means if name not in UNTOLD}
+
+
 def _evidence(sheet: Sheet, place: int) -> dict[str, Json]:
-    """Measured time is left out, since a request must be the same when a run is repeated."""
     trial, fields = sheet.trials[place], sheet.cases[place].fields
     detail = trial.detail if isinstance(trial.detail, dict) else {}
     suggestions = detail.get("suggestions") or ""
     return {
         "fields": {name: _text(value) for name, value in fields.items() if name not in BOOKKEEPING},
         "answer": detail.get("answer", ""),
-        "metrics": {name: round(value, 3) for name, value in trial.metrics.items() if name != "latency"},
+        "metrics": {name: round(value, 3) for name, value in trial.metrics.items() if name not in UNTOLD},
         "feedback": trial.feedback if sheet.answered[place] else sheet.explain(place),
         "suggestions": suggestions if isinstance(suggestions, str) else " ".join(suggestions),
     }

@@ -88,7 +88,7 @@ class Challenge:
         hit = sum(map(bool, exposed.values()))
         summary = (
             f"Its {len(suite.cases)} cases expose {hit} of the {len(exposed)} best programs, with a mean shortfall of "
-            f"{alone:.3g}, and run {coverage:.0%} of the lines that any case runs in the best."
+            f"{alone:.3g}, where 1 is a wrong answer."
         )
         return Challenger(Standing(evaluator, fitness, (len(suite.cases), coverage)), suite, alone + novelty, summary)
 

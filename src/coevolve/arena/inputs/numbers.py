@@ -32,6 +32,9 @@ def _related(value: Number, palette: Palette) -> Number | None:
     others: list[Any] = [other for other in palette.nearby if type(other) in (int, float)]
     if palette.constants.numbers and (not others or rng.random() < 0.4):
         mark = rng.choice(palette.constants.numbers)
+        if abs(mark) > 1 and rng.random() < 0.35:
+            # Remainders and quotients turn at the multiples, and one near the value is likely to be as valid as it.
+            return (value // mark + rng.choice((0, 1))) * mark + rng.choice((0, 0, 0, -1, 1))
         return rng.choice((mark, mark, mark - 1, mark + 1, -mark, mark * rng.randint(2, 12)))
     if not others:
         return None
@@ -44,7 +47,7 @@ def _related(value: Number, palette: Palette) -> Number | None:
 
 def _vary_int(value: int, palette: Palette) -> int:
     rng = palette.rng
-    match rng.randrange(12):
+    match rng.randrange(13):
         case 0 | 1:
             return value + rng.choice((-2, -1, -1, 1, 1, 2))
         case 2:
@@ -65,6 +68,8 @@ def _vary_int(value: int, palette: Palette) -> int:
             return _vary_digits(value, palette)
         case 10:
             return rng.choice((1, 1, -1)) * rng.randint(0, 10 ** rng.randint(4, 19))
+        case 11:
+            return round(value, -rng.randint(1, 3))
     return int(palette.like(value))
 
 

@@ -61,6 +61,7 @@ def weaknesses(ring: Ring, parent: Ranked) -> list[str]:
         f"{case.call(function)}: scores {row[case.id].metrics['score']:.6g}, "
         f"and the best known is {best_known(rows, case):.6g}"
         for case in _most(cases, shortfalls)
+        if shortfalls[case]
     ]
 
 

@@ -1,0 +1,61 @@
+"""Whole runs with replies that a model really wrote: a small one live, and a capable one from a recording."""
+
+import json
+
+import pytest
+
+from coevolve import EvolutionEngine, ProgramTask
+from coevolve.api.files.yaml import read_yaml
+from tests.support.llama import llama_server
+from tests.support.paths import ROOT
+from tests.support.scripted import Scripted
+from tests.support.three_tracks import rows
+
+TRACKS = ("prompt", "program", "evaluator")
+
+
+def test_the_recorded_replies_move_every_track_and_expose_a_champion(tmp_path, monkeypatch):
+    """Each track gets its replies in their order, whatever it asks, so a template may be reworded."""
+    monkeypatch.chdir(folder := ROOT / "tests/recorded/score")
+    calls = [json.loads(line) for line in (folder / "calls.jsonl").read_text().splitlines()]
+    models = {
+        track: Scripted(*(call["reply"] for call in calls if call["place"].startswith(track)), name=track)
+        for track in TRACKS
+    }
+    keys = read_yaml(folder / "coevolve.yaml").data
+    task = ProgramTask(**{key: value for key, value in keys.items() if key != "kind"} | {"models": models})
+    result = EvolutionEngine(max_generations=2, concurrency=1).run(task, out=tmp_path)
+    assert result.verdict == "improved"
+    for track in TRACKS:
+        assert any(each.generation > 0 for each in result.elites(track)), track
+    assert result.candidate(result.counter_examples[0].evaluator).operator == "model"
+
+
+@pytest.fixture(scope="module")
+def llama():
+    with llama_server("chat") as url:
+        yield url
+
+
+@pytest.mark.downloads
+@pytest.mark.xdist_group("llama")
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+def test_a_small_model_on_llama_cpp_gets_programs_admitted_and_its_bad_replies_counted(tmp_path, llama, provider):
+    model = {"name": f"{provider}:chat", "base_url": llama, "temperature": 0, "concurrency": 1}
+    task = ProgramTask(
+        description="Return the factorial of n.",
+        function="factorial",
+        anchor="import math\ndef valid(n):\n    return 0 <= n <= 20\ndef reference(n):\n    return math.factorial(n)\n",
+        evaluator="def cases(rng):\n    yield (0,)\n    yield (5,)\n",
+        tracks={track: {"operators": ["model"], "population": 1} for track in TRACKS},
+        models={"default": model | {"max_tokens": 30, "label": "brief"}, "program": model | {"max_tokens": 400}},
+        authoring={"repairs": 0, "depth": 0},
+    )
+    result = EvolutionEngine(max_generations=1).run(task, out=tmp_path / "run")
+    assert result.best_config.operator == "model"
+    attempts = rows(tmp_path, "SELECT track, status, cause FROM attempts WHERE generation = 1")
+    assert {track for track, _, _ in attempts} == set(TRACKS)
+    assert (result.usage.calls, result.usage.tokens > 500) == (3, True)
+    causes = [cause for _, status, cause in attempts if status == "failed"]
+    assert causes
+    assert all(f"1 {cause}" in (tmp_path / "run/report.html").read_text() for cause in causes)
