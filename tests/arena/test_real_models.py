@@ -24,10 +24,11 @@ def test_the_recorded_replies_move_every_track_and_expose_a_champion(tmp_path, m
     }
     keys = read_yaml(folder / "coevolve.yaml").data
     task = ProgramTask(**{key: value for key, value in keys.items() if key != "kind"} | {"models": models})
-    result = EvolutionEngine(max_generations=2, concurrency=1).run(task, out=tmp_path)
+    result = EvolutionEngine(max_generations=2, concurrency=1).run(task, out=tmp_path / "run")
     assert result.verdict == "improved"
-    for track in TRACKS:
+    for track in ("program", "evaluator"):
         assert any(each.generation > 0 for each in result.elites(track)), track
+    assert len(rows(tmp_path, "SELECT DISTINCT prompt_id FROM attempts WHERE prompt_id IS NOT NULL")) > 1
     assert result.candidate(result.counter_examples[0].evaluator).operator == "model"
 
 

@@ -96,7 +96,20 @@ def diary(tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("name", COMPONENTS["retrieval"].parameters)
+def test_hop_carry_lets_a_second_hop_reach_the_end_of_a_chain():
+    chain = ["Quill was written by Mara Voss.", "Mara Voss married Edo Lind.", "Edo Lind comes from Tartu."]
+    others = [f"The {thing} was painted grey in spring." for thing in ("shed", "gate", "boat", "wall", "roof", "door")]
+
+    def found(carry):
+        settings = {"context_packing_strategy": "sentence_context", "hop_carry": carry, "min_relevance": 0.5}
+        with Memory(config={"retrieval": settings | {"hop_weight": 1.0}}) as memory:
+            memory.add([{"text": text, "section": str(at)} for at, text in enumerate(chain + others)])
+            return memory.retrieve("Where does the spouse of the writer of Quill come from?").text
+
+    assert ("Tartu" in found(1.0), "Tartu" in found(0.0)) == (True, False)
+
+
+@pytest.mark.parametrize("name", sorted(COMPONENTS["retrieval"].parameters.keys() - {"hop_carry"}))
 def test_each_parameter_changes_retrieval(diary, name):
     def behaviour(changed):
         with Memory(diary, config={"retrieval": {"context_packing_strategy": "sentence_context"} | changed}) as memory:
@@ -109,6 +122,7 @@ def test_each_parameter_changes_retrieval(diary, name):
 def test_each_parameter_changes_storage(name):
     texts = ["Ana lives in Porto.", "Ana lives in Porto now.", "Ana lives in Oslo.", "Ben owns a red bicycle."]
     texts += ["Ben owns a small red bicycle.", "Ben might visit Ana.", "Ben knows Ana.", "Zed collects stamps."]
+    texts += ["Yuki may like tea.", "Omar repairs clocks."]
 
     def behaviour(changed):
         with Memory(config={"storage": ({"capacity": 4} if name == "forget_first" else {}) | changed}) as memory:

@@ -56,7 +56,7 @@ class Health:
                 f"All {self.scored} offspring of the {track} track scored the same as its seed, so selection had "
                 "nothing to go on. Check that the scorer depends on what evolves, or give it harder cases.",
             )
-        elif self.attempts and not self.admitted:
+        elif self.attempts and not self.admitted and (self.scored or barren):  # Else its offspring await their scores.
             yield (
                 f"did_not_move:{track}",
                 f"The {track} track did not move: none of its {self.attempts} attempts joined the population. "

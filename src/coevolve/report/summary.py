@@ -42,6 +42,9 @@ def ending(reader: Reader, folder: Path) -> Iterator[tuple[str, str]]:
     verdict = conclusion.verdict
     yield verdict.kind, ": ".join(filter(None, [VERDICTS[verdict.kind], change(verdict)]))
     yield "", verdict.reason
+    if isinstance(baseline := conclusion.extras.get("baseline"), dict):
+        figures = "{measure} {quality:.4g}, against {baseline_quality:.4g}"
+        yield "", ("Beside {name}: " + figures + " on the same cases.").format_map(baseline)
     if conclusion.counter_examples:
         yield "heading", f"Counter-examples ({len(conclusion.counter_examples)})"
     for each in conclusion.counter_examples[:MOST_EXAMPLES]:
