@@ -7,6 +7,8 @@ import socket
 import pytest
 from hypothesis import HealthCheck, settings
 
+from coevolve import InputError
+
 settings.register_profile("quick", deadline=None, derandomize=True, suppress_health_check=[HealthCheck.too_slow])
 settings.register_profile("long", settings.get_profile("quick"), derandomize=False, max_examples=20_000)
 settings.load_profile("quick")
@@ -35,6 +37,18 @@ def loopback_only(request, monkeypatch):
         return connect(self, address)
 
     monkeypatch.setattr(socket.socket, "connect", guarded)
+
+
+@pytest.fixture(scope="session")
+def english():
+    """What the memory needs besides Python packages."""
+    from coevolve.memory.language.parsing import pipeline
+    from coevolve.memory.language.wordnet import wordnet
+
+    try:
+        wordnet(), pipeline()
+    except InputError as error:
+        pytest.skip(str(error))
 
 
 def fail_skip_under_ci(report):

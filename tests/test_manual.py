@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.language import needs_language
 from tests.support.paths import ROOT
 
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
@@ -39,9 +38,11 @@ def follow(page, folder):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=needs_language if name == "memory-tasks.md" else ()) for name in PAGES]
+    "name", [pytest.param(name, marks=pytest.mark.downloads if name == "memory-tasks.md" else ()) for name in PAGES]
 )
-def test_a_page_can_be_followed(name, tmp_path):
+def test_a_page_can_be_followed(name, tmp_path, request):
+    if name == "memory-tasks.md":
+        request.getfixturevalue("english")
     printed = "".join(follow(PAGES[name], tmp_path))
     assert SHOWN[name] in printed if name in SHOWN else not printed
 

@@ -1,14 +1,17 @@
 """Whole runs with replies that a model really wrote: a small one live, and a capable one from a recording."""
 
 import json
+import os
+from pathlib import Path
 
 import pytest
 
 from coevolve import EvolutionEngine, ProgramTask
 from coevolve.api.files.yaml import read_yaml
+from tests.support.lean import LEAN, needs_lean
 from tests.support.llama import llama_server
 from tests.support.paths import ROOT
-from tests.support.scripted import Scripted
+from tests.support.scripted import Scripted, block
 from tests.support.three_tracks import rows
 
 TRACKS = ("prompt", "program", "evaluator")
@@ -60,3 +63,24 @@ def test_a_small_model_on_llama_cpp_gets_programs_admitted_and_its_bad_replies_c
     causes = [cause for _, status, cause in attempts if status == "failed"]
     assert causes
     assert all(f"1 {cause}" in (tmp_path / "run/report.html").read_text() for cause in causes)
+
+
+@needs_lean
+def test_the_lean_example_gets_the_real_checkers_messages(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(LEAN).parent), prepend=os.pathsep)
+    monkeypatch.chdir(folder := ROOT / "examples/lean_sum")
+    claim = (
+        "<lean>\ndef total : Nat → Nat\n  | 0 => 0\n  | n + 1 => total n + (n + 1) * (n + 2)\n"
+        "theorem closed (n : Nat) : 3 * total n = n * (n + 1) * (n + 2) := by\n  {}\n</lean>"
+    )
+    model = Scripted(
+        claim.format("sorry"),
+        claim.format("induction n <;> grind [total]"),
+        block("def oblong_sum(n):\n    return n * (n + 1) * (n + 2) // 3"),
+    )
+    keys = {key: value for key, value in read_yaml(folder / "coevolve.yaml").data.items() if key != "kind"}
+    keys["tracks"]["program"]["population"] = 1
+    result = EvolutionEngine(max_generations=1).run(ProgramTask(**keys | {"models": {"program": model}}), out=tmp_path)
+    assert "Not proved. It uses `sorry`" in model.requests[1].turns[-1]
+    assert "proved closed" in model.requests[2].turns[-1]
+    assert "// 3" in result.best_config.text

@@ -1,14 +1,10 @@
 import asyncio
-import shutil
-from pathlib import Path
 
 import pytest
 
 from coevolve.core.errors import InputError
 from coevolve.sandbox.lean import Lean
-
-LEAN = shutil.which("lean") or shutil.which("lean", path=Path(__file__).parents[2] / ".cache/tools/lean/bin")
-needs_lean = pytest.mark.skipif(not LEAN, reason="micromamba create -y -p .cache/tools/lean -c conda-forge lean4")
+from tests.support.lean import LEAN, needs_lean
 
 UNCHECKED = """
 import Lean

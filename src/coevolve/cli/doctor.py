@@ -8,6 +8,7 @@ from importlib.util import find_spec
 
 from coevolve import __version__
 from coevolve.cli.output import say
+from coevolve.core.errors import InputError
 
 EXTRAS = {
     "retrieval": ("bm25s", "Stemmer", "onnxruntime", "tokenizers", "huggingface_hub"),
@@ -27,7 +28,7 @@ def doctor() -> None:
     from coevolve.workers.local import cores
 
     say(f"coevolve {__version__}, Python {platform.python_version()}, {platform.system()}, {cores()} cores", "heading")
-    for present, name, note in (*_isolation(), *_models(), *_extras(), *_programs()):
+    for present, name, note in (*_isolation(), *_models(), *_extras(), *_resources(), *_programs()):
         say(f"{'ok' if present else 'missing':8}{name:20}{note}", "" if present else "warning")
 
 
@@ -48,6 +49,21 @@ def _extras() -> Iterator[tuple[bool, str, str]]:
     for extra, modules in EXTRAS.items():
         present = all(find_spec(module) for module in modules)
         yield present, f"extra: {extra}", "" if present else f'In coevolve\'s folder: pip install ".[{extra}]"'
+
+
+def _resources() -> Iterator[tuple[bool, str, str]]:
+    if not all(find_spec(module) for module in EXTRAS["memory"]):
+        return
+    from coevolve.memory.language.parsing import pipeline
+    from coevolve.memory.language.wordnet import wordnet
+
+    for name, load in (("WordNet", wordnet), ("spaCy's English", pipeline)):
+        try:
+            load()
+        except InputError as error:
+            yield False, name, str(error)
+        else:
+            yield True, name, "for the memory"
 
 
 def _programs() -> Iterator[tuple[bool, str, str]]:

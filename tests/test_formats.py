@@ -1,0 +1,52 @@
+"""What users stored with an earlier release opens whole."""
+
+import json
+import shutil
+
+import pytest
+
+from coevolve import EvolutionEngine, EvolutionResult, load_candidate_configs
+from coevolve.memory import Memory
+from tests.support.command import coevolve
+from tests.support.paths import ROOT
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(ROOT / "tests/fixtures/format_1", tmp_path / "stored")
+
+
+@pytest.mark.parametrize(
+    ("kind", "population", "best"), [("program", 3, "336926167d99693f"), ("tune", 4, "096865e971bd9812")]
+)
+def test_a_run_opens_reports_and_resumes(stored, kind, population, best):
+    before = EvolutionResult(stored / kind)
+    assert (before.generations_run, before.best_config.config_id) == (2, best)
+    assert before.lineage(best)[-1].generation == 0
+    assert best[:8] in coevolve("report", stored / kind, "--out", "-").stdout
+    engine = EvolutionEngine(max_generations=3, population_size=population)
+    after = engine.run(stored / f"{kind}_task", out=stored / kind)
+    assert after.generations_run == 3
+    assert after.history[:3] == before.history
+
+
+def test_a_candidates_file_opens(stored):
+    [best] = load_candidate_configs(stored / "candidates.json")
+    assert best.config_id == "096865e971bd9812"
+    assert dict(best) == dict(EvolutionResult(stored / "tune").best_config)
+
+
+@pytest.mark.downloads
+def test_a_state_file_opens(stored):
+    shown = json.loads(coevolve("embedding", "--state", stored / "evolution_state.json", "--json").stdout)
+    assert shown["max_tokens"] == {"value": 32, "source": "evolved"}
+
+
+@pytest.mark.downloads
+def test_a_memory_file_opens(stored, english):
+    with Memory(stored / "memory.db") as memory:
+        assert [(each.text, each.author) for each in memory.sources()] == [
+            ("Ana moved to Porto.", "Cara"),
+            ("Ben plays the cello.", "Cara"),
+        ]
+        assert "Porto" in memory.retrieve("Where did Ana move?").text
