@@ -22,7 +22,7 @@ def stored(tmp_path):
 def test_a_run_opens_reports_and_resumes(stored, kind, population, best):
     before = EvolutionResult(stored / kind)
     assert (before.generations_run, before.best_config.config_id) == (2, best)
-    assert before.lineage(best)[-1].generation == 0
+    assert len(before.final_population) == population
     assert best[:8] in coevolve("report", stored / kind, "--out", "-").stdout
     engine = EvolutionEngine(max_generations=3, population_size=population)
     after = engine.run(stored / f"{kind}_task", out=stored / kind)
