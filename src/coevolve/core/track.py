@@ -33,7 +33,8 @@ class Assessment:
 
     `gain` is how far the track moved, in units of score: the new best less the old best, both on the current panel.
     `holdout` is the best's score on a fixed yardstick that selection never sees. `exhausted` says that nothing new is
-    left to try. `notes` are figures for the report, by name.
+    left to try. `pending` says that its progress is yet to be measured, so the run has not converged. `notes` are
+    figures for the report, by name.
     """
 
     population: Sequence[Standing]
@@ -41,6 +42,7 @@ class Assessment:
     gain: float = 0.0
     holdout: float | None = None
     exhausted: bool = False
+    pending: bool = False
     notes: Mapping[str, float] = field(default_factory=dict)
 
 

@@ -203,6 +203,7 @@ class Loop:
         if searched:
             self.momentum.observe(max(step.assessment.gain for step in steps), self.settings.convergence_threshold)
         tracks = zip(self.job.tracks, steps, strict=True)
+        self.momentum.pending = any(step.assessment.pending for step in steps)
         self.momentum.exhausted = all(track.info.idle or step.assessment.exhausted for track, step in tracks)
 
     def _state(self) -> Json:

@@ -16,6 +16,7 @@ class Momentum:
     stale: int = 0
     gained: float = 0.0
     exhausted: bool = False
+    pending: bool = False
 
     def observe(self, gain: float, threshold: float) -> None:
         self.gained += max(gain, 0.0)
@@ -32,6 +33,6 @@ def stop_reason(job: Job, settings: Settings, momentum: Momentum, planned: int, 
         return "budget"
     if momentum.exhausted:
         return "exhausted"
-    if settings.patience is not None and momentum.stale >= settings.patience:
+    if settings.patience is not None and momentum.stale >= settings.patience and not momentum.pending:
         return "converged"
     return "generations" if planned >= settings.max_generations else None

@@ -19,9 +19,9 @@ from coevolve.search.sampling import strata
 TYPES = ("float", "int", "bool", "choice")
 # The first deviation, as a share of the range, and the updates after which it has halved. Wide samples differ by more
 # than the noise, and narrow ones find the top.
-DEVIATION, HALVED_AFTER = 0.3, 6
+DEVIATION, HALVED_AFTER = 0.3, 12
 # How far one update moves a number, in deviations, and a choice, in log odds, for a perfect correlation with the score.
-NUMBER_RATE, CHOICE_RATE = 1.4, 0.8
+NUMBER_RATE, CHOICE_RATE = 1.0, 0.35
 # No choice falls further behind than this, in log odds, so one that had bad luck is still drawn now and then.
 LONGEST_ODDS = 4.0
 

@@ -15,12 +15,13 @@ from coevolve.tuning.panel import Panel
 from coevolve.tuning.sheet import Mask, Sheet
 
 SAMPLES_A_MEMBER = 2
-# The distribution's favourite meets every case once in this many generations, which are called an epoch.
-EPOCH = 10
+# The distribution's favourite meets every case once in this many generations, which are called an epoch. Many
+# small updates do better than a few large ones, and each full evaluation is taken from them.
+EPOCH = 25
 # An epoch's samples take about this many trials for each trial of its favourite.
-SAMPLING_RATIO = 5
+SAMPLING_RATIO = 10
 # Each case is first met by this many samples. Where they all tie it is too easy or too hard to tell samples apart.
-SCOUTS = 5
+SCOUTS = 4
 
 
 def sample_count(settings: Settings) -> int:
@@ -37,15 +38,15 @@ class Share:
     @classmethod
     def of(cls, generation: int, left: float, cases: int, settings: Settings) -> "Share":
         """`left` meetings are spread over whole epochs, so that the last favourite can still be scored in full."""
-        samples, length = sample_count(settings), min(EPOCH, settings.patience or EPOCH)
+        samples = sample_count(settings)
         remaining = max(1, settings.max_generations - generation + 1)
-        this_epoch = min(-generation % length + 1, remaining)
-        usual = max(SAMPLING_RATIO * cases / length, 2 * samples)
+        this_epoch = min(-generation % EPOCH + 1, remaining)
+        usual = max(SAMPLING_RATIO * cases / EPOCH, 2 * samples)
         if left == math.inf:
             return cls(round(usual), this_epoch == 1)
-        later = int((left - this_epoch * usual - cases) // (length * usual + cases))
-        later = max(0, min(later, math.ceil((remaining - this_epoch) / length)))
-        each = (left - (later + 1) * cases) // min(this_epoch + later * length, remaining)
+        later = int((left - this_epoch * usual - cases) // (EPOCH * usual + cases))
+        later = max(0, min(later, math.ceil((remaining - this_epoch) / EPOCH)))
+        each = (left - (later + 1) * cases) // min(this_epoch + later * EPOCH, remaining)
         meetings = max(int(each), samples)
         return cls(meetings, this_epoch == 1 or left - meetings - samples < cases)
 

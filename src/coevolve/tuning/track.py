@@ -190,6 +190,7 @@ class ConfigTrack:
             gain=gain,
             holdout=holdout,
             exhausted=not searching and self._breeder.exhausted(lambda id: id in made or context.history.tried(id)),
+            pending=self.method == "distribution" and not any(sheet.met.all() for sheet in finish.scored),
             notes={"dropped_early": len(finish.dropped), "front": len(self.population.front)},
         )
 
