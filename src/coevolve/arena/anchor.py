@@ -8,6 +8,7 @@ from math import isfinite
 from numbers import Real
 
 from coevolve.arena.cases import Case, shown
+from coevolve.arena.pooling import Pool
 from coevolve.arena.problem import Problem, parse
 from coevolve.arena.running import PATIENCE, NotLoaded, ending, run_calls
 from coevolve.core.errors import InputError
@@ -90,6 +91,10 @@ class Anchor:
     @property
     def name(self) -> str:
         return self.file.name if self.file else "The seed program"
+
+    @cached_property
+    def pool(self) -> Pool:
+        return Pool(lambda calls, seed: self.call(calls, seed=seed))
 
     @cached_property
     def sources(self) -> tuple[str, ...]:

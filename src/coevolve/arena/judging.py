@@ -21,12 +21,15 @@ _LINE = re.compile(r'program(?:\.py)?>?", line (\d+)')
 _CHECK = "def _coevolve_check(output, *args):\n    return check(output, *args) is not False\n"
 
 
-async def judge(anchor: Anchor, cases: Sequence[Case], outcomes: Sequence[Outcome], *, seed: int = 0) -> list[Trial]:
+async def judge(
+    anchor: Anchor, cases: Sequence[Case], outcomes: Sequence[Outcome], *, seed: int = 0, pooled: bool = False
+) -> list[Trial]:
     """A trial for each outcome. The anchor is called once for all that need it, and not at all if none does."""
     trials = [_at_sight(anchor, case, outcome) for case, outcome in zip(cases, outcomes, strict=True)]
     asked = [at for at, trial in enumerate(trials) if trial is None]
     calls = [_question(anchor, cases[at], outcomes[at]) for at in asked]
-    for at, reply in zip(asked, await anchor.call(calls, seed=seed), strict=True):
+    replies = await (anchor.pool.call(calls, seed) if pooled else anchor.call(calls, seed=seed))
+    for at, reply in zip(asked, replies, strict=True):
         trials[at] = _ruling(anchor, outcomes[at], reply)
     judged = [trial for trial in trials if trial]
     if not anchor.decides:

@@ -86,20 +86,20 @@ class Referee:
 
     async def rehearse(self, program: Candidate, cases: Sequence[Case]) -> list[Trial]:
         """Trials off the record. They are kept for a while, so that a meeting which follows need not run them again."""
-        trials = await self.trials(program.text, cases)
+        trials = await self.trials(program.text, cases, pooled=True)
         self._rehearsed[program.id] = {case.id: trial for case, trial in zip(cases, trials, strict=True)}
         if len(self._rehearsed) > REHEARSALS:
             del self._rehearsed[next(iter(self._rehearsed))]
         return trials
 
     async def trials(
-        self, source: str, cases: Sequence[Case], *, repeat: int = 0, patience: int = PATIENCE
+        self, source: str, cases: Sequence[Case], *, repeat: int = 0, patience: int = PATIENCE, pooled: bool = False
     ) -> list[Trial]:
         """Run and judge, off the record."""
         seed, race = self.first_repeat + repeat, self.races and self.problem.goal == "fast"
         try:
             outcomes = await self.outcomes(source, cases, seed=seed, timed=race, patience=patience)
-            trials = await judge(self.anchor, cases, outcomes, seed=seed)
+            trials = await judge(self.anchor, cases, outcomes, seed=seed, pooled=pooled)
             if race and all(trial.ok for trial in trials):
                 return await self._race(source, cases, outcomes, trials)
         except NotLoaded as error:

@@ -2,6 +2,7 @@
 
 import ast
 import warnings
+from functools import lru_cache
 
 
 def normalise_prose(text: str) -> str:
@@ -9,6 +10,7 @@ def normalise_prose(text: str) -> str:
     return " ".join(text.split())
 
 
+@lru_cache(maxsize=256)  # A reply is compared with its parent, vetted and recorded, each by this form.
 def normalise_code(source: str) -> str:
     """The syntax tree, printed without comments or layout. Source that is not Python keeps its inner spacing."""
     try:
