@@ -3,6 +3,7 @@
 import json
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from tests.support.command import start
 
 POPULATION = 10
 PEER_SLOTS = 8  # As many calls at once as coevolve makes by default.
+
+Model = Callable[[Call], str]
 
 
 @dataclass(frozen=True)
@@ -33,14 +36,16 @@ class Line:
         return 1000 * (self.cost.cpu_seconds - empty.cost.cpu_seconds) / (self.candidates - empty.candidates)
 
 
-def forgetful(call: Call, server: ChatServer) -> str:
+def forgetful(call: Call, server: ChatServer, model: Model) -> str:
     """Keeps no request, since 20,000 of them are large."""
     server.calls[call.number - 1] = None
-    return workload.ever_better(call)
+    return model(call)
 
 
-def ours(name: str, folder: Path, candidates: int, *, three_tracks: bool = False) -> Line:
-    with chat_server(lambda call: forgetful(call, server)) as server:
+def ours(
+    name: str, folder: Path, candidates: int, *, three_tracks: bool = False, model: Model = workload.ever_better
+) -> Line:
+    with chat_server(lambda call: forgetful(call, server, model)) as server:
         task = workload.program_task(folder / "task", server.url, three_tracks=three_tracks, max_generations=10**6)
         command = [*COEVOLVE, "run", task, "--out", "run", "--json", "--set", f"budget.calls={candidates}"]
         return _line(name, folder, measure(command, cwd=folder))
@@ -58,10 +63,20 @@ def _line(name: str, folder: Path, cost: Cost) -> Line:
     return Line(name, made, cost, disk_mb(folder / "run"))
 
 
-def theirs(name: str, folder: Path, command, **options) -> Line:
-    with chat_server(lambda call: forgetful(call, server)) as server:
+def theirs(name: str, folder: Path, command, *, model: Model = workload.ever_better, **options) -> Line:
+    with chat_server(lambda call: forgetful(call, server, model)) as server:
         cost = measure(command(folder, server.url, **options), cwd=folder)
         return Line(name, len(server.calls), cost, disk_mb(folder / "run"))
+
+
+def with_random_scores(root: Path, count: int) -> list[Line]:
+    """coevolve, and then the peers, whose cost depends on how many programs they keep."""
+    options = {"candidates": count, "model": workload.at_random}
+    return [
+        ours("coevolve, random scores", root / "coevolve", **options),
+        theirs("OpenEvolve, random scores", root / "openevolve", peers.openevolve, at_once=PEER_SLOTS, **options),
+        theirs("GEPA, random scores", root / "gepa", peers.gepa, **options),
+    ]
 
 
 def resume_seconds(folder: Path) -> float:
@@ -93,10 +108,11 @@ def main() -> None:
             theirs("OpenEvolve", root / "openevolve", peers.openevolve, candidates=count, at_once=PEER_SLOTS),
             theirs("GEPA", root / "gepa", peers.gepa, candidates=count),
         ]
+        mixed = with_random_scores(root / "random", count)
         tuned = tuning("coevolve, tuning", root / "tuning", count // 2)
         cost = measure(peers.optuna(root / "optuna", trials=count // 2), cwd=root / "optuna")
         optuna = Line("Optuna with SQLite", count // 2, cost, disk_mb(root / "optuna"))
-    lines = [one["short"], one["long"], three["short"], three["long"], *rivals, tuned, optuna]
+    lines = [one["short"], one["long"], three["short"], three["long"], *rivals, *mixed, tuned, optuna]
     publish(
         ["tool", "candidates", "CPU s", "CPU ms each", "wall s", "peak MB", "disk MB"],
         [
@@ -105,6 +121,7 @@ def main() -> None:
         ],
         {
             "ratio_vs_best_peer": min(each.cpu_ms for each in rivals) / one["short"].cpu_ms,
+            "ratio_with_random_scores": min(each.cpu_ms for each in mixed[1:]) / mixed[0].cpu_ms,
             "cpu_ms": one["short"].cpu_ms,
             "peer_cpu_ms": {each.name: each.cpu_ms for each in (*rivals, optuna)},
             "growth": one["long"].net_of(one["empty"]) / one["short"].net_of(one["empty"]),

@@ -35,8 +35,14 @@ def evaluator(*inputs: int) -> str:
 
 
 def ever_better(call: Call) -> str:
-    """Each program beats all that came before it, so that every tool keeps every one."""
+    """Each program beats all before it. GEPA then keeps every one, and OpenEvolve few, as each evicts another."""
     return _reply(call, random.Random(call.number), [call.number, *START[1:]])
+
+
+def at_random(call: Call) -> str:
+    """Few programs beat the best so far. OpenEvolve then fills its population, and GEPA keeps few."""
+    rng = random.Random(call.number)
+    return _reply(call, rng, [rng.randrange(10**4), *START[1:]])
 
 
 def by_request(call: Call) -> str:
