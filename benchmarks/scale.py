@@ -5,6 +5,7 @@ processor, on one core. A second memory is the hardest shape for a query: each f
 queries are timed, so its facts are given, and its vectors are random.
 """
 
+import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +13,8 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from random import Random
 from typing import Any
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # A second thread would spin while it waits, and that counts as CPU time.
 
 import numpy as np
 
