@@ -1,5 +1,6 @@
 """What the tool itself costs: CPU, memory and disk, with a model that answers at once and a trivial program."""
 
+import compileall
 import json
 import tempfile
 import time
@@ -7,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import coevolve
 from benchmarks.harness import arguments, publish
 from benchmarks.speed import peers, workload
 from benchmarks.speed.trees import Cost, disk_mb, measure
@@ -96,6 +98,8 @@ def main() -> None:
     parser = arguments(__doc__, data=False)
     parser.add_argument("--candidates", type=int, default=2000, help="the shorter run; the longer is ten times this")
     count = parser.parse_args().candidates
+    # pip compiles the peers as it installs them. An editable install may otherwise compile at each start.
+    compileall.compile_dir(Path(coevolve.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         sizes = {"empty": POPULATION, "short": count, "long": 10 * count}

@@ -20,7 +20,8 @@ from tests.support.chat_server import Call, chat_server
 from tests.support.engine import record
 
 SLOTS, MEAN_SECONDS, SIGMA = 16, 1.0, 0.8
-STATED = {"population_size": 10, "lag": 16}
+# The 240 calls ahead must outlast the slowest one, which takes 13 s here: time for 210 others.
+STATED = {"population_size": 10, "lag": 24}
 LAGS = (0, 1, 2, 4, 10)
 QUALITY_CALLS = 400
 # A bowl in eight dimensions, whose top is twenty of the stand-in model's steps from the seed on every axis.
