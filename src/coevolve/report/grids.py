@@ -47,4 +47,4 @@ def grid(info: TrackInfo, population: Sequence[Standing]) -> Grid | None:
 
 def _labels(descriptor: Descriptor) -> list[str]:
     edges = [number(edge) for edge in descriptor.edges]
-    return [f"< {edges[0]}", *(f"{a}–{b}" for a, b in pairwise(edges)), f"≥ {edges[-1]}"] if edges else [""]
+    return [f"< {edges[0]}", *(f"{a} to {b}" for a, b in pairwise(edges)), f"≥ {edges[-1]}"] if edges else [""]
