@@ -1,4 +1,6 @@
 import http.client
+import socket
+import struct
 import threading
 from contextlib import contextmanager
 
@@ -118,3 +120,14 @@ def test_the_live_view_serves_only_its_page_and_only_by_a_loopback_name(tmp_path
         connection = http.client.HTTPConnection(*server.server_address)
         connection.request(method, path, headers={"Host": host})
         assert connection.getresponse().status == status
+
+
+def test_a_browser_that_leaves_before_the_reply_prints_nothing(tmp_path, capsys):
+    MadeUpRun(tmp_path).grow(1)
+    with LiveView(tmp_path, 0) as server:
+        with socket.create_connection(server.server_address) as browser:
+            browser.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
+            browser.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))  # Closing resets it.
+            request = server.get_request()
+        server.process_request_thread(*request)
+    assert capsys.readouterr().err == ""

@@ -1,6 +1,7 @@
 """The report, live: a read-only server on loopback."""
 
 import threading
+from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -47,6 +48,10 @@ class LiveView(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     server: LiveView
     timeout = 30
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # The tab was closed or reloaded.
+            super().handle()
 
     def do_GET(self) -> None:
         # A page on another site can point its own name at this address. The browser then sends that name.
