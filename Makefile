@@ -12,7 +12,9 @@ demo: .venv/.base
 	@printf '\n== A retrieval pipeline is tuned ==\n\n'
 	$(BIN)/coevolve run examples/retrieval --out $(RUNS)/retrieval
 
+# The tests start hundreds of processes. Under PYTHONDONTWRITEBYTECODE, each would compile the package again.
 test: .venv/.dev
+	@$(BIN)/python -m compileall -q src
 	$(BIN)/python -m pytest --numprocesses auto --dist loadgroup $(ARGS)
 
 lint: .venv/.dev
