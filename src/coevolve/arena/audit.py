@@ -142,25 +142,36 @@ class Audit:
         return _scores(scores, len(cases), closed=closed)
 
     async def _speed(self, cases: Sequence[Case], *, closed: bool) -> Verdict:
-        raced = smallest_first(cases)[-RACES:]
-        trials: list[Trial] = []
-        for lap in range(FEWEST if closed else 1):
-            if rows := await self._rows(raced, races=True, lap=lap):
-                trials += [trial for trial in rows[1].values() if "seconds" in trial.metrics]
-        if not trials:
-            return Verdict(
-                kind="unverified", reason="The audit could not time the champion within the budget and limits."
-            )
-        old, new = ([trial.metrics[name] for trial in trials] for name in ("seed_seconds", "seconds"))
-        verdict = compared("seconds a call", old, new, sign=-1)
-        ratio = sum(old) / (sum(new) or 1.0)
-        reason = (
-            f"The champion is right on all {len(cases)} {'known' if closed else 'fresh'} cases, and on the "
-            f"{len(raced)} largest it runs at {ratio:.3g} times the seed's speed."
-        )
-        if verdict.kind == "improved" and ratio >= Fast.STEP:
-            return replace(verdict, reason=reason)
-        return replace(verdict, kind="no_gain_shown", reason=f"{reason} That is within the noise of timing, or slower.")
+        raced = smallest_first(cases)[-(timed_trials(self.size) // FEWEST) :]
+        laps: list[list[tuple[float, float]]] = []
+        for lap in range(FEWEST):
+            rows = await self._rows(raced, races=True, lap=lap)
+            if rows is None or not all("seconds" in trial.metrics for trial in rows[1].values()):
+                return _unverified("The audit could not time the champion within the budget and limits.").verdict
+            laps.append([(trial.metrics["seed_seconds"], trial.metrics["seconds"]) for trial in rows[1].values()])
+        verdict = faster(laps)
+        right = f"The champion is right on all {len(cases)} {'known' if closed else 'fresh'} cases"
+        return replace(verdict, reason=f"{right}, and on the {len(raced)} largest {verdict.reason}")
+
+
+def timed_trials(size: int) -> int:
+    """How many timed trials an audit of this many cases takes, over all its laps."""
+    return FEWEST * max(1, min(RACES, size // FEWEST))
+
+
+def faster(laps: Sequence[Sequence[tuple[float, float]]]) -> Verdict:
+    """Each lap holds the seed's seconds and the champion's, for each case.
+
+    A busy moment slows all the cases of one side of a lap, so a gain must show across laps, and not only across cases.
+    """
+    old, new = ([pair[side] for lap in laps for pair in lap] for side in (0, 1))
+    groups = [str(number) for number, lap in enumerate(laps) for _ in lap]
+    verdict = replace(compared("seconds a call", old, new, sign=-1, groups=groups), cases=len(laps[0]))
+    ratio = sum(old) / (sum(new) or 1.0)
+    reason = f"it runs at {ratio:.3g} times the seed's speed."
+    if verdict.kind == "improved" and ratio >= Fast.STEP:
+        return replace(verdict, reason=reason)
+    return replace(verdict, kind="no_gain_shown", reason=f"{reason} That is within the noise of timing, or slower.")
 
 
 def _scores(pairs: Sequence[tuple[float, float]], cases: int, *, closed: bool) -> Verdict:
@@ -177,8 +188,11 @@ def _scores(pairs: Sequence[tuple[float, float]], cases: int, *, closed: bool) -
     return replace(verdict, kind="no_gain_shown", reason=f"{reason} That shows no gain beyond chance.", cases=cases)
 
 
-def compared(measure: str, old: Sequence[float], new: Sequence[float], *, sign: int = 1) -> Verdict:
-    interval = paired_interval(sign * np.array(old), sign * np.array(new), [str(at) for at in range(len(old))])
+def compared(
+    measure: str, old: Sequence[float], new: Sequence[float], *, sign: int = 1, groups: Sequence[str] = ()
+) -> Verdict:
+    groups = groups or [str(at) for at in range(len(old))]
+    interval = paired_interval(sign * np.array(old), sign * np.array(new), groups)
     return Verdict(
         kind="improved" if interval.low is not None and interval.low > 0 else "no_gain_shown",
         reason="",
