@@ -73,7 +73,22 @@ def test_closing_ends_work_in_progress_and_blames_no_candidate():
         asyncio.run(close(sandbox, psutil.Process(outcome(sandbox, PARENT).value)))
 
 
-def test_a_server_that_is_killed_is_replaced_and_the_call_made_again():
+@pytest.fixture(params=["seen at once", "seen late"])
+def death(request, monkeypatch):
+    """A dying process closes its sockets a moment before its parent can see that it has ended."""
+    if request.param == "seen late":
+        monkeypatch.setattr(subprocess.Popen, "poll", lambda process: process.returncode)
+
+
+def test_a_server_that_is_killed_while_idle_is_replaced(death):
+    with LocalSandbox() as sandbox:
+        server = psutil.Process(outcome(sandbox, PARENT).value)
+        server.kill()
+        assert eventually(lambda: server.status() == psutil.STATUS_ZOMBIE)
+        assert outcome(sandbox, PARENT).value != server.pid
+
+
+def test_a_server_that_is_killed_is_replaced_and_the_call_made_again(death):
     async def kill(sandbox, server):
         task = asyncio.create_task(sandbox.run(Command(["sh", "-c", "sleep 1; echo done"])))
         assert await asyncio.to_thread(eventually, server.children)

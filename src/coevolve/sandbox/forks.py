@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from coevolve.core.errors import Outage
 from coevolve.core.execution import Execution
 from coevolve.sandbox import access
+from coevolve.sandbox.process import ServerLost
 
 ENVIRONMENT = {
     "LC_ALL": "C.UTF-8",
@@ -26,6 +26,7 @@ _LIGHT = ("bisect", "copy", "functools", "heapq", "operator", "string", "typing"
 _STANDARD = ("dataclasses", "datetime", "decimal", "fractions", "hashlib", "inspect", "statistics", "traceback")
 _NUMPY = (*_STANDARD, "numpy", "numpy.fft", "numpy.random")
 _SCIPY = (*_NUMPY, "scipy.linalg", "scipy.optimize", "scipy.sparse", "scipy.spatial", "scipy.special")
+_DYING_SECONDS = 5
 _IMPORTS = re.compile(r"(?:import|from) ([\w., ]+)")
 _ARRAY = re.compile(r'\{"(?:array|scalar|objects)":')
 
@@ -89,7 +90,13 @@ class ForkServer:
             with self._lock:
                 socket.send_fds(self._socket, [b"P" if parent else b"C"], descriptors)
         except OSError as error:
-            raise Outage(f"The sandbox's server cannot be reached: {error.strerror}.") from error
+            self.await_end()
+            raise ServerLost(f"The sandbox's server cannot be reached: {error.strerror}.") from error
+
+    def await_end(self) -> None:
+        """A dying server closes its sockets before `alive` turns false. A retry must not find it in between."""
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_DYING_SECONDS)
 
     def close(self) -> None:
         """Returns once the server and all its descendants are gone."""

@@ -93,7 +93,11 @@ class Host:
                 plan["shared_memory"] = access.scratch_rights()
             server = self._server(trusted, modules)
         plan.update(folder=cell.folder, parent=command or not filtered)
-        return Process(lambda ends: server.fork([*ends, *ruleset], parent=plan["parent"]), frame(plan) + following)
+        return Process(
+            lambda ends: server.fork([*ends, *ruleset], parent=plan["parent"]),
+            frame(plan) + following,
+            lost=server.await_end,
+        )
 
     def close(self) -> None:
         """End every process, and remove every folder. Work in progress raises Outage."""

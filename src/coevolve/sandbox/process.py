@@ -14,13 +14,17 @@ _CHUNK = 1 << 16  # What a pipe holds.
 
 
 class ServerLost(Outage):
-    """The fork server ended while a process was running."""
+    """The fork server ended before a process did."""
 
 
 class Process:
-    """`fork` is given the descriptors of the child's ends. Leaving the `with` block ends the process and its tree."""
+    """`fork` is given the descriptors of the child's ends, and `lost` is called if the server falls silent.
 
-    def __init__(self, fork: Callable[[Sequence[int]], None], first_input: bytes) -> None:
+    Leaving the `with` block ends the process and its tree.
+    """
+
+    def __init__(self, fork: Callable[[Sequence[int]], None], first_input: bytes, lost: Callable[[], None]) -> None:
+        self._lost = lost
         self.pid = 0
         self.listener: int | None = None
         self.exit_code: int | None = None  # Negative for a signal.
@@ -105,6 +109,7 @@ class Process:
             with suppress(OSError):
                 if self.pid:  # It dies with the server, but what it started would not.
                     os.killpg(self.pid, signal.SIGKILL)
+            self._lost()
             raise ServerLost("The sandbox's server ended unexpectedly. Is the machine out of memory?")
         kind, number, seconds = NEWS.unpack(news)
         if kind == STARTED:
