@@ -18,7 +18,7 @@ from coevolve.core.context import Context
 from coevolve.core.trial import Meeting, Trial
 from coevolve.search.intervals import FEWEST, paired_interval
 
-RACES = 16
+RACES, LAPS = 16, FEWEST
 
 
 @dataclass(frozen=True)
@@ -142,9 +142,9 @@ class Audit:
         return _scores(scores, len(cases), closed=closed)
 
     async def _speed(self, cases: Sequence[Case], *, closed: bool) -> Verdict:
-        raced = smallest_first(cases)[-(timed_trials(self.size) // FEWEST) :]
+        raced = smallest_first(cases)[-lap_size(self.size) :]
         laps: list[list[tuple[float, float]]] = []
-        for lap in range(FEWEST):
+        for lap in range(LAPS):
             rows = await self._rows(raced, races=True, lap=lap)
             if rows is None or not all("seconds" in trial.metrics for trial in rows[1].values()):
                 return _unverified("The audit could not time the champion within the budget and limits.").verdict
@@ -154,9 +154,9 @@ class Audit:
         return replace(verdict, reason=f"{right}, and on the {len(raced)} largest {verdict.reason}")
 
 
-def timed_trials(size: int) -> int:
-    """How many timed trials an audit of this many cases takes, over all its laps."""
-    return FEWEST * max(1, min(RACES, size // FEWEST))
+def lap_size(size: int) -> int:
+    """How many of an audit's cases are raced. All the laps together take no more trials than it has cases."""
+    return min(RACES, size // LAPS)
 
 
 def faster(laps: Sequence[Sequence[tuple[float, float]]]) -> Verdict:

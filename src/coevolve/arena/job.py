@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from coevolve.arena.agreement import Agreement
 from coevolve.arena.anchor import Anchor
-from coevolve.arena.audit import Audit, Finding, timed_trials
+from coevolve.arena.audit import LAPS, Audit, Finding, lap_size
 from coevolve.arena.briefs import Statement
 from coevolve.arena.cases import Case, distinct
 from coevolve.arena.checking import check
@@ -87,7 +87,7 @@ class ProgramJob:
         for writer, slots in ((cast.programs, programs), (cast.evaluators, evaluators)):
             generation += writer.estimate() * slots.model if writer else Usage()
         seeds = home * (len(problem.programs) + len(problem.opponents)) + 2 * self.yardstick.size
-        timed = timed_trials(self.audit_size) if problem.goal == "fast" else 0
+        timed = LAPS * lap_size(self.audit_size) if problem.goal == "fast" else 0
         verdict = 2 * self.audit_size + timed if self.ring.referee.anchor.decides else 0
         return Estimate(
             seeds=Usage(trials=2 + seeds * settings.repeats),
