@@ -12,7 +12,8 @@ class Verdict:
     """The champion against the start, on `cases` that the search never used.
 
     `before` and `after` are in the units of `measure`. `gain` is positive for better, and lies between `low` and `high`
-    with 95% confidence. `reason` says it all in a sentence or two.
+    with 95% confidence. `reason` says it all in a sentence or two. `caveat` is a clause that the verdict's word must
+    not be read without, such as "3 of 280 cases still fail". `untried` are sentences on what the cases did not reach.
     """
 
     kind: Literal["improved", "no_gain_shown", "unverified"]
@@ -24,6 +25,8 @@ class Verdict:
     gain: float | None = None
     low: float | None = None
     high: float | None = None
+    caveat: str = ""
+    untried: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from coevolve.core.identity import Json
 from coevolve.report.candidates import best_id, changed_values, diff
-from coevolve.report.words import STOP_REASONS, VERDICTS, change, clipped, counted, duration, spend
+from coevolve.report.words import STOP_REASONS, change, clipped, counted, duration, headline, spend, tone
 from coevolve.store.reader import Reader
 
 MOST_LINES, MOST_EXAMPLES, VALUE_CHARACTERS = 40, 3, 160
@@ -40,11 +40,14 @@ def ending(reader: Reader, folder: Path) -> Iterator[tuple[str, str]]:
     if conclusion is None or latest is None:
         return
     verdict = conclusion.verdict
-    yield verdict.kind, ": ".join(filter(None, [VERDICTS[verdict.kind], change(verdict)]))
+    yield tone(verdict), ": ".join(filter(None, [headline(verdict), change(verdict)]))
     yield "", verdict.reason
     if isinstance(baseline := conclusion.extras.get("baseline"), dict):
         figures = "{measure} {quality:.4g}, against {baseline_quality:.4g}"
         yield "", ("Beside {name}: " + figures + " on the same cases.").format_map(baseline)
+    if verdict.untried:
+        yield "heading", "Not tried"
+        yield from (("", f"  {line}") for line in verdict.untried)
     if conclusion.counter_examples:
         yield "heading", f"Counter-examples ({len(conclusion.counter_examples)})"
     for each in conclusion.counter_examples[:MOST_EXAMPLES]:

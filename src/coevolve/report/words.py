@@ -51,6 +51,19 @@ def spend(usage: Usage) -> str:
     return ", ".join(parts)
 
 
+def headline(verdict: Verdict) -> str:
+    """Such as "Improved, but 3 of 280 cases still fail"."""
+    word = VERDICTS[verdict.kind]
+    if not verdict.caveat:
+        return word
+    return f"{word}, but {verdict.caveat}" if verdict.kind == "improved" else f"{word} ({verdict.caveat})"
+
+
+def tone(verdict: Verdict) -> str:
+    """The kind of verdict whose colour the headline takes. A gain with a caveat is not shown as a plain success."""
+    return "unverified" if verdict.caveat else verdict.kind
+
+
 def change(verdict: Verdict) -> str:
     """Such as "recall 0.61 → 0.78, gain 0.17 (95% interval 0.09 to 0.25)". Empty where nothing was measured."""
     if verdict.before is None or verdict.after is None:

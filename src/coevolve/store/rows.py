@@ -110,7 +110,7 @@ def track_info_of(data: Json) -> TrackInfo:
 
 def conclusion_of(data: Json) -> Conclusion:
     parts = {
-        "verdict": Verdict(**data["verdict"]),
+        "verdict": Verdict(**data["verdict"] | {"untried": tuple(data["verdict"].get("untried", ()))}),
         "counter_examples": [CounterExample(**each) for each in data["counter_examples"]],
         "tables": [Table(**each) for each in data["tables"]],
     }
