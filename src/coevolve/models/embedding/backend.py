@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,13 @@ class Report:
     where: str = ""
 
 
+class Prefixes(NamedTuple):
+    """What a model such as e5 or nomic was trained to see before a query, and before a document."""
+
+    query: str = ""
+    document: str = ""
+
+
 @dataclass(frozen=True, slots=True)
 class Answer:
     """A unit vector for each text, in order. `tokens` is how many the model says that it read."""
@@ -43,6 +50,10 @@ class Backend(Protocol):
 
     @property
     def report(self) -> Report: ...
+
+    @property
+    def prefixes(self) -> Prefixes:
+        """Those that the model itself names. `encode` does not add them."""
 
     @property
     def exact(self) -> bool:

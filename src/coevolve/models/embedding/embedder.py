@@ -9,7 +9,7 @@ import numpy as np
 from coevolve.core.errors import InputError
 from coevolve.core.identity import content_id
 from coevolve.core.usage import Usage
-from coevolve.models.embedding.backend import Vectors
+from coevolve.models.embedding.backend import Prefixes, Vectors
 from coevolve.models.embedding.cache import VectorCache
 from coevolve.models.embedding.identity import ModelIdentity
 from coevolve.models.embedding.index import Index, index_for
@@ -56,8 +56,13 @@ class Embedder:
 
     @property
     def key(self) -> str:
-        """Equal for two embedders that give the same vectors."""
-        return content_id(self._cache.model_id, self.max_tokens)
+        """Equal for two embedders that give the same vectors: it covers the model, its pooling, the prefixes and
+        `max_tokens`."""
+        return content_id(self._cache.model_id, self.max_tokens, *(self.prefixes if any(self.prefixes) else ()))
+
+    @property
+    def prefixes(self) -> Prefixes:
+        return self._reader.prefixes
 
     @property
     def warnings(self) -> Sequence[str]:
@@ -83,21 +88,36 @@ class Embedder:
         return self._reader.backend.count(_encodable(text))
 
     def split(self, text: str) -> list[str]:
-        """Pieces that each fit `max_tokens`, and that join to the text."""
-        room = max(1, self.max_tokens - self._reader.backend.overhead)
+        """Pieces that each fit `max_tokens` as a document, and that join to the text."""
+        return self._split(text, self.prefixes.document)
+
+    def _split(self, text: str, prefix: str) -> list[str]:
+        room = self.max_tokens - self._reader.backend.overhead - (self.count_tokens(prefix) if prefix else 0)
+        # An instruction may be longer than a small max_tokens. It then gets the room that the ceiling has to spare.
+        room = max(1, room, min(self.max_tokens // 2, room + self.ceiling - self.max_tokens))
         if len(text.encode(errors="replace")) <= room:
             return [text] if text else []
         return split(text, room, self.count_tokens)
 
     def embed(self, texts: Iterable[str]) -> Vectors:
-        """A unit row for each text, in order. A long text is split and pooled; a blank one is a row of zeros."""
+        """A unit row for each document, in order. A long text is split and pooled; a blank one is a row of zeros."""
+        return self._embed_with(self.prefixes.document, texts)
+
+    def embed_queries(self, texts: Iterable[str]) -> Vectors:
+        """Like `embed`, for texts to search documents with. The two differ only for a model that has prefixes."""
+        return self._embed_with(self.prefixes.query, texts)
+
+    def _embed_with(self, prefix: str, texts: Iterable[str]) -> Vectors:
         given = [_encodable(text) for text in checked_texts(texts)]
         while True:
             with suppress(CeilingDropped):
-                return self._embed(given)
+                return self._embed(given, prefix)
 
-    def _embed(self, texts: Sequence[str]) -> Vectors:
-        pieces = {text: [p.strip() for p in self.split(text) if p.strip()] for text in dict.fromkeys(texts)}
+    def _embed(self, texts: Sequence[str], prefix: str) -> Vectors:
+        pieces = {
+            text: [prefix + piece.strip() for piece in self._split(text, prefix) if piece.strip()]
+            for text in dict.fromkeys(texts)
+        }
         needed = list(dict.fromkeys(piece for parts in pieces.values() for piece in parts))
         known = self._cache.get(needed)
         for vectors in self._reader.read([piece for piece in needed if piece not in known], self._payments.append):

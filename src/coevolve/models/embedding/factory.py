@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from coevolve.core.errors import InputError
 from coevolve.models.embedding import settings
-from coevolve.models.embedding.backend import Backend
+from coevolve.models.embedding.backend import Backend, Prefixes
 from coevolve.models.embedding.cache import VectorCache, user_cache_folder
 from coevolve.models.embedding.embedder import Embedder
 from coevolve.models.embedding.identity import ModelIdentity
@@ -50,7 +50,11 @@ def open_embedder(
     backend = _backend(spec, folder, chat, dimension)
     claimed = settings.claimed_ceiling(length, backend.report, warnings.say)
     trusted = not spec.served and claimed.value <= (backend.report.length or 0)
-    reader = Reader(backend, claimed, warnings, trusted=trusted)
+    prefixes = Prefixes(
+        backend.prefixes.query if spec.query_prefix is None else spec.query_prefix,
+        backend.prefixes.document if spec.document_prefix is None else spec.document_prefix,
+    )
+    reader = Reader(backend, claimed, warnings, prefixes, trusted=trusted)
     model = reader.identity
     if dimension and dimension.value != model.dimension:
         raise InputError(

@@ -44,7 +44,7 @@ class Index:
         """The nearest pieces, best first. The earlier wins a tie, and a blank query finds nothing."""
         if top_k < 0:
             raise InputError(f"top_k is {top_k}, but it must be 0 or more.")
-        (vector,) = self.embedder.embed([query])
+        (vector,) = self.embedder.embed_queries([query])
         scores = self.vectors @ vector
         order = np.argsort(-scores, kind="stable")[: top_k if vector.any() else 0]
         return [Hit(**self.pieces[row]._asdict(), score=float(scores[row])) for row in order]

@@ -1,6 +1,5 @@
 """A model that runs in this process, on ONNX Runtime."""
 
-import json
 import os
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,15 +13,14 @@ import numpy as np
 
 from coevolve.core.errors import InputError, Outage
 from coevolve.core.usage import Usage
-from coevolve.models.embedding.backend import Answer, Report, TooLong, Vectors, unit
-from coevolve.models.embedding.spec import EmbeddingSpec
+from coevolve.models.embedding.backend import Answer, TooLong, Vectors, unit
+from coevolve.models.embedding.model_folder import CONFIG_FILES, NAME_KEY, length_of, pooling_of, prefixes_of
+from coevolve.models.embedding.spec import DEFAULT_MODEL, EmbeddingSpec
 
-NAME_KEY = ("models", "embedding", "name")
 # Never a quantized file: its vectors vary with the rest of the batch, so they cannot be cached.
 MODEL_FILES = ("onnx/model.onnx", "model.onnx")
-OPTIONAL_FILES = ("config.json", "tokenizer_config.json", "1_Pooling/config.json", "onnx/model.onnx_data")
+OPTIONAL_FILES = (*CONFIG_FILES, "onnx/model.onnx_data")
 TOKENS_PER_RUN = 1024  # Larger runs fall out of the processor's cache, and are no faster.
-NO_LENGTH = 10**7  # Tokenizers with no limit report 1e30.
 
 
 class LocalModel:
@@ -36,9 +34,10 @@ class LocalModel:
         self._spec, self._base = spec, folder.absolute()
         self._folder, self.name = _locate(spec.model, self._base)
         self._stamp = _model_file(self._folder).stat().st_mtime_ns
-        self._pooling = spec.pooling or _pooling(self._folder)
+        self._pooling = spec.pooling or pooling_of(self._folder)
         self.batch_size = spec.batch_size or 1024
-        self.report = _report(self._folder)
+        self.report = length_of(self._folder)
+        self.prefixes = prefixes_of(self._folder)
         self.overhead = len(self._tokenizer.encode("").ids)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -81,9 +80,13 @@ class LocalModel:
             (states,) = session.run(["sentence_embedding" if pooled else names[0]], feed)
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise TooLong(str(error), [self.report.length or 0]) from None
-        if states.ndim == 3:
-            states = states.mean(axis=1) if self._pooling == "mean" else states[:, 0 if self._pooling == "cls" else -1]
-        return np.asarray(states, dtype=np.float32)
+        return np.asarray(_pooled(states, self._pooling) if states.ndim == 3 else states, dtype=np.float32)
+
+
+def _pooled(states: np.ndarray, pooling: str) -> Any:
+    if pooling in ("cls", "last"):
+        return states[:, 0 if pooling == "cls" else -1]
+    return states.max(axis=1) if pooling == "max" else states.mean(axis=1)
 
 
 def _threads() -> int:
@@ -153,6 +156,11 @@ def _from_hub(model: str) -> Path:
         if isinstance(cached := try_to_load_from_cache(model, "tokenizer.json"), str) and any(
             (Path(cached).parent / name).is_file() for name in MODEL_FILES
         ):
+            # Another program may have fetched only the weights. The default model needs nothing more.
+            for name in CONFIG_FILES if model != DEFAULT_MODEL else ():
+                if try_to_load_from_cache(model, name) is None:
+                    with suppress(errors.EntryNotFoundError):
+                        hf_hub_download(model, name, revision=Path(cached).parent.name)
             return Path(cached).parent
         if any(fetch(name) for name in MODEL_FILES):
             for name in OPTIONAL_FILES:
@@ -172,26 +180,3 @@ def _from_hub(model: str) -> Path:
         "Check the name, or add base_url if a server runs it.",
         key=NAME_KEY,
     )
-
-
-def _config(file: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(file.read_bytes()))
-    except FileNotFoundError:
-        return {}
-    except (OSError, ValueError, TypeError) as error:
-        raise InputError(f"{file} cannot be read ({error}). Repair it, or remove it.", key=NAME_KEY) from None
-
-
-def _pooling(folder: Path) -> str:
-    modes = _config(folder / "1_Pooling/config.json")
-    return "cls" if modes.get("pooling_mode_cls_token") else "last" if modes.get("pooling_mode_lasttoken") else "mean"
-
-
-def _report(folder: Path) -> Report:
-    lengths = [
-        (length, f"{key} in {file}")
-        for file, key in (("config.json", "max_position_embeddings"), ("tokenizer_config.json", "model_max_length"))
-        if isinstance(length := _config(folder / file).get(key), int) and 0 < length < NO_LENGTH
-    ]
-    return Report(*min(lengths)) if lengths else Report()

@@ -7,7 +7,7 @@ import numpy as np
 
 from coevolve.core.errors import InputError, Outage
 from coevolve.core.usage import Usage
-from coevolve.models.embedding.backend import Answer, Backend, TooLong, Vectors, unit
+from coevolve.models.embedding.backend import Answer, Backend, Prefixes, TooLong, Vectors, unit
 from coevolve.models.embedding.identity import CANARY, ModelIdentity
 from coevolve.models.embedding.probe import Probe, Reach
 from coevolve.models.embedding.settings import Value
@@ -36,9 +36,12 @@ class Warnings(list[str]):
 class Reader:
     """One model, shared by all the embedders that differ only in `max_tokens`."""
 
-    def __init__(self, backend: Backend, claimed: Value, warnings: Warnings, *, trusted: bool) -> None:
+    def __init__(
+        self, backend: Backend, claimed: Value, warnings: Warnings, prefixes: Prefixes, *, trusted: bool
+    ) -> None:
         """A `trusted` ceiling is not probed until a text is refused."""
         self.backend, self.ceiling, self.warnings = backend, claimed, warnings
+        self.prefixes = prefixes
         self._batch_size, self._reach, self._noise = backend.batch_size, Reach(claimed.value), 0.0
         self._refused_pieces = 0
         try:
@@ -81,7 +84,8 @@ class Reader:
         return answer
 
     def read(self, pieces: Sequence[str], pay: Pay) -> Iterator[dict[str, Vectors]]:
-        """The vectors, a batch at a time so that each can be saved as it arrives. Raises CeilingDropped."""
+        """The vectors of pieces that already have their prefix, a batch at a time so that each can be saved as it
+        arrives. Raises CeilingDropped."""
         waiting, ceiling, measured = sorted(pieces, key=len, reverse=True), self.ceiling.value, False
 
         def measure_once() -> None:
@@ -122,7 +126,7 @@ class Reader:
     ) -> list[Vectors]:
         if len(batch) == 1:
             on_doubt()
-            if len(batch[0]) < 2:
+            if len(batch[0]) - len(self._prefix_of(batch[0])) < 2:
                 raise Outage(f"{self.backend.name} refuses even the text {batch[0]!r}: {refusal}")
             if self.backend.exact or self._reach.tokens < self.ceiling.value:
                 self._believe(refusal)
@@ -141,9 +145,15 @@ class Reader:
 
     def _in_halves(self, piece: str, pay: Pay, on_doubt: Callable[[], None]) -> Vectors:
         self._refused_pieces += 1
-        halves = [half for half in halve(piece) if half.strip()]
-        vectors = [self._whole([half], pay, on_doubt)[0] for half in halves]
+        prefix = self._prefix_of(piece)
+        if len(piece) - len(prefix) < 2:
+            raise Outage(f"{self.backend.name} does not read even the text {piece!r} to its end. Shorten the prefix.")
+        halves = [half for half in halve(piece.removeprefix(prefix)) if half.strip()]
+        vectors = [self._whole([prefix + half], pay, on_doubt)[0] for half in halves]
         return pool(vectors, [self.backend.count(half) for half in halves])
+
+    def _prefix_of(self, piece: str) -> str:
+        return max((prefix for prefix in self.prefixes if piece.startswith(prefix)), key=len, default="")
 
     def _may_be_cut(self, piece: str) -> bool:
         """Whether the piece might be longer than the model was seen to read, with no refusal to say so."""

@@ -10,7 +10,7 @@ import numpy as np
 from coevolve.core.errors import InputError, Outage
 from coevolve.core.identity import Json
 from coevolve.core.usage import Usage
-from coevolve.models.embedding.backend import Answer, TooLong, Vectors, unit
+from coevolve.models.embedding.backend import Answer, Prefixes, TooLong, Vectors, unit
 from coevolve.models.embedding.detection import detect, root_of
 from coevolve.models.embedding.identity import CANARY
 from coevolve.models.embedding.line import Line
@@ -33,6 +33,8 @@ TOO_LARGE = re.compile(
 
 
 class ServedEmbeddings:
+    prefixes = Prefixes()
+
     def __init__(self, spec: EmbeddingSpec, dimension: Value | None) -> None:
         self._line, self.name = Line(spec), spec.model
         self._tokenize_at = f"{root_of(spec.base_url or '')}/tokenize"
@@ -82,7 +84,8 @@ class ServedEmbeddings:
         return None
 
     def _body(self, texts: Sequence[str]) -> Json:
-        return {"model": self.name, "input": list(texts), "encoding_format": "float", **self._extra}
+        # Floats are every server's default, and Voyage refuses to be asked for them.
+        return {"model": self.name, "input": list(texts), **self._extra}
 
     def encode(self, texts: Sequence[str]) -> Answer:
         try:

@@ -19,7 +19,7 @@ class EmbeddingSpec(BaseModel):
     with neither prefix is served if there is a `base_url`, and runs in process if not. A string stands for a name.
 
     `cache` is the folder that keeps vectors: True for the user's cache folder, False for none. `price` is in
-    dollars for a million tokens.
+    dollars for a million tokens. Pooling and the two prefixes default to what the model's folder says.
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
@@ -33,7 +33,9 @@ class EmbeddingSpec(BaseModel):
     timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 120.0
     retries: Annotated[int, Field(strict=True, ge=0)] = 6
     price: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
-    pooling: Literal["mean", "cls", "last"] | None = None
+    pooling: Literal["mean", "cls", "last", "max"] | None = None
+    query_prefix: str | None = None
+    document_prefix: str | None = None
     threads: Count | None = None
     cache: bool | Path = True
 
