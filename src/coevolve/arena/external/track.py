@@ -133,7 +133,8 @@ class ExternalTrack:
         children = [(attempt.candidate, attempt.origin.island) for attempt in attempts if attempt.candidate]
         if context.generation == 0:
             children = [(seed, island) for seed, _ in children for island in range(self.settings.islands)]
-        written = [attempt for attempt in attempts if attempt.origin.operator == "model"]
+        # A slot that the budget cut short has no parent, and says nothing about its model or its prompt.
+        written = [attempt for attempt in attempts if attempt.origin.operator == "model" and attempt.origin.parents]
         parents = [context.history.candidate(attempt.origin.parents[0]) for attempt in written]
         new = [each for each in dict.fromkeys([*(c for c, _ in children), *parents]) if each not in self.members]
         trials = await self.evaluator.meet(new, range(self.settings.repeats), context)
