@@ -1,3 +1,5 @@
+import textwrap
+
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
@@ -46,6 +48,7 @@ def test_edits_and_whole_texts_are_accepted_however_they_are_dressed(reply):
         (f"```\n{EDIT}", "cut_off"),
         ("<lean>\ntheorem", "cut_off"),
         (EDIT.replace("=======\n", ""), "malformed"),
+        (EDIT.replace(">>>>>>> R", "=======\n>>>>>>> R"), "malformed"),
         ("x = 2", "no_answer"),
         ("", "no_answer"),
     ],
@@ -137,3 +140,27 @@ def test_edits_survive_being_written_out_and_none_survives_being_cut(pairs, data
     assume(cut < len(written[-1]))
     with pytest.raises(Unusable):
         read_reply("".join(written[:-1]) + written[-1][:cut])
+
+
+@pytest.mark.parametrize("indent", ["    ", ""], ids=["indented", "at the margin"])
+@pytest.mark.parametrize(
+    ("search", "replace"),
+    [
+        ("Returns\n=======\nThe sum.\n", "Returns\n=======\nThe total.\n"),
+        ("Returns\n=======\n", "Results\n=======\n"),
+        ("Returns\n=======\nThe sum.\n", "The sum.\n"),
+        ("The sum.\n", "The sum.\n\nExample\n=======\nNone.\n"),
+    ],
+    ids=["in both parts", "at their ends", "removed", "added"],
+)
+def test_an_underline_in_a_docstring_is_not_taken_for_the_divider(indent, search, replace):
+    search, replace = textwrap.indent(search, indent), textwrap.indent(replace, indent)
+    source = 'def f():\n    """Add.\n\n' + textwrap.indent("Returns\n=======\nThe sum.\n", indent) + '    """\n'
+    reply = f"<<<<<<< SEARCH\n{search}=======\n{replace}>>>>>>> REPLACE\n"
+    assert draft(reply, Draft.of(source, "python")).text == source.replace(search, replace)
+
+
+def test_a_search_that_goes_wrong_after_an_underline_changes_nothing():
+    reply = "<<<<<<< SEARCH\nReturns\n=======\nA sum.\n=======\nReturns\n=======\nA total.\n>>>>>>> REPLACE\n"
+    with pytest.raises(Unusable, match=r"`A sum\.` of its SEARCH part does not occur"):
+        draft(reply, Draft.of("Returns\n=======\nThe sum.\n", "text"))

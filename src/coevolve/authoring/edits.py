@@ -14,11 +14,15 @@ LINES_QUOTED = 8
 
 @dataclass(frozen=True, slots=True)
 class Edit:
-    """Whole lines, each with its end. `label` is the line above the edit, which may name its file."""
+    """Whole lines, each with its end. `label` is the line above the edit, which may name its file.
+
+    `divider` is the line that stood between the two parts. Where `replace` holds it too, it may have been an underline.
+    """
 
     search: str
     replace: str
     label: str = ""
+    divider: str = "=======\n"
 
 
 def apply_edits(files: Mapping[str, str], edits: Sequence[Edit]) -> dict[str, str]:
@@ -26,8 +30,9 @@ def apply_edits(files: Mapping[str, str], edits: Sequence[Edit]) -> dict[str, st
     changed = dict(files)
     for number, edit in enumerate(edits, 1):
         named = file_named(edit.label, changed)
+        targets = changed if named is None else {named: changed[named]}
         try:
-            changed |= _apply(changed if named is None else {named: changed[named]}, edit)
+            changed |= _apply(targets, _divided(targets, edit))
         except Unusable as fault:
             raise Unusable(fault.cause, f"Edit {number} of {len(edits)}: {fault} No edit was applied.") from None
     return changed
@@ -38,6 +43,17 @@ def file_named(label: str, files: Mapping[str, str]) -> str | None:
     words = {word.strip("`*#:'\"()<>,").removesuffix(".").rpartition("=")[2].strip("'\"") for word in label.split()}
     named = [name for name in files if name and name in words]
     return named[0] if len(named) == 1 else None
+
+
+def _divided(files: Mapping[str, str], edit: Edit) -> Edit:
+    """The edit, split at the first of its ======= lines that a file does not have in that place."""
+    search, rest, divider = lines_of(edit.search), lines_of(edit.replace), edit.divider
+    while divider in rest and any(_find(lines_of(text), [*search, divider], str.strip) for text in files.values()):
+        at = rest.index(divider)
+        search, rest = [*search, divider, *rest[:at]], rest[at + 1 :]
+    if rest[-1:] == [divider] and divider not in search:
+        raise Unusable("malformed", "it has a second ======= line just before >>>>>>> REPLACE. Leave that one out.")
+    return Edit("".join(search), "".join(rest), edit.label, divider)
 
 
 def _apply(files: Mapping[str, str], edit: Edit) -> dict[str, str]:

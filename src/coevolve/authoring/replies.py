@@ -64,9 +64,12 @@ def _read_edit(lines: list[str], start: int, label: str, parts: Parts) -> int:
     if end is None:
         raise Unusable("cut_off", "The reply ends inside an edit, before its >>>>>>> REPLACE line.")
     dividers = [at for at in range(start + 1, end) if DIVIDER.match(lines[at])]
-    if len(dividers) != 1 or SEARCH.match(lines[end]):
-        raise Unusable("malformed", "An edit needs exactly one ======= line, and ends with a >>>>>>> REPLACE line.")
-    parts.edits.append(Edit("".join(lines[start + 1 : dividers[0]]), "".join(lines[dividers[0] + 1 : end]), label))
+    if not dividers or SEARCH.match(lines[end]):
+        raise Unusable("malformed", "An edit needs a ======= line, and ends with a >>>>>>> REPLACE line.")
+    # One that is indented further underlines a heading. Among equals, `apply_edits` goes by the text to be edited.
+    middle = min(dividers, key=lambda at: lines[at].index("="))
+    search, replace = "".join(lines[start + 1 : middle]), "".join(lines[middle + 1 : end])
+    parts.edits.append(Edit(search, replace, label, lines[middle]))
     return end + 1
 
 
