@@ -77,8 +77,7 @@ def terms_at(program: Program, node: Located) -> list[Term]:
     read = [
         Term(program.of(part), program.kinds.of(part))
         for part in ast.walk(node)
-        if (isinstance(part, ast.Name) and part.id in known)
-        or (isinstance(part, ast.Subscript) and program.enclosing(part, ast.JoinedStr) is None)
+        if (isinstance(part, ast.Name) and part.id in known) or isinstance(part, ast.Subscript)
     ]
     return list(dict.fromkeys([*read, *variables]))[:_TERMS]
 

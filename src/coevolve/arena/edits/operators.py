@@ -20,7 +20,7 @@ __all__ = ["crossover", "distance", "mutants", "mutate", "neighbourhood", "shuff
 
 Operator = Callable[[Program, Located], Iterable[Edit]]
 _FAULTS: tuple[Operator, ...] = (
-    *(symbols.operators, symbols.comparisons, symbols.constants, symbols.members),
+    *(symbols.operators, symbols.comparisons, symbols.constants, symbols.templates, symbols.members),
     *(calls.relatives, calls.arguments, calls.additions, calls.removals, calls.idioms),
     *(statements.deletions, statements.branches),
 )

@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 from math import isfinite
 from typing import Any, NamedTuple
 
+from coevolve.arena.edits.fstrings import fields
 from coevolve.arena.edits.hints import Hints, Raised
 from coevolve.arena.edits.kinds import Kind, Kinds, agreed, kind_of_value
 from coevolve.arena.edits.source import Located, Source
@@ -109,7 +110,9 @@ class Program(Source):
             return
         if isinstance(node, ast.expr | ast.stmt):
             yield node
-        if isinstance(node, ast.JoinedStr):  # Before Python 3.12, the positions inside an f-string are not reliable.
+        if isinstance(node, ast.JoinedStr):
+            for expression in fields(node):
+                yield from self._sites(expression)
             return
         for field, value in ast.iter_fields(node):
             if field not in _UNEDITED_FIELDS:

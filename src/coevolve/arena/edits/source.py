@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple, TypeAlias
 
+from coevolve.arena.edits import fstrings
 from coevolve.authoring.fault import Unusable
 from coevolve.authoring.markers import lines_of, regions
 
@@ -60,6 +61,9 @@ class Source:
         self.parents = {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
         self._starts = [0, *accumulate(map(len, self.lines))]
         self._spans: dict[ast.AST, tuple[int, int]] = {}
+        for node in self.parents:  # Outermost first, so that an f-string within another has its own span by then.
+            if isinstance(node, ast.JoinedStr) and not self._is_specification(node):
+                self._spans |= fstrings.locate(node, text, *self.span(node))
         marked = [0, *accumulate(map(len, lines_of(text)))]
         self._free = [(marked[lines.start], marked[lines.stop]) for lines in regions(text)]
 
@@ -157,6 +161,10 @@ class Source:
             return []
         found = (token for token in tokens(self.text) if token.type == tokenize.COMMENT)
         return [(self._starts[token.start[0] - 1] + token.start[1], token.string) for token in found]
+
+    def _is_specification(self, node: ast.JoinedStr) -> bool:
+        parent = self.parents[node]
+        return isinstance(parent, ast.FormattedValue) and parent.format_spec is node
 
     def _block(self, beside: ast.stmt, lines: tuple[str, ...]) -> str:
         indent = self.indent(beside) or ""

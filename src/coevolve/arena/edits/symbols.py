@@ -1,11 +1,13 @@
 """Edits of one symbol: an operator, a comparison, a constant or a name."""
 
 import ast
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 from math import isfinite
 from typing import Any
 
+from coevolve.arena.edits.fstrings import fields
 from coevolve.arena.edits.kinds import COLLECTIONS, NUMBER, Kind
 from coevolve.arena.edits.program import Program, literal
 from coevolve.arena.edits.source import ATOM, SIGN, SUM, Edit, Located, binding
@@ -37,6 +39,10 @@ _COMPARISONS: dict[type, tuple[str, ...]] = {
     ast.Is: ("==", "is not"),
     ast.IsNot: ("!=", "is"),
 }
+# The same for a character of a string or of a format specification.
+_CHARACTERS = {"+": "-", "-": "+_", "_": "-", "<": ">", ">": "<", ",": ".", ".": ",", ":": ".", "x": "X", "X": "x"}
+_CHARACTERS |= {str(digit): f"{(digit + 1) % 10}{(digit - 1) % 10}" for digit in range(10)}
+_LONGEST_TEMPLATE = 60  # Characters of an f-string that are edited one by one.
 
 
 def operators(program: Program, node: Located) -> Iterator[Edit]:
@@ -80,6 +86,23 @@ def constants(program: Program, node: Located) -> Iterator[Edit]:
         if text != old:
             splice = program.put(node, text, SIGN if text.startswith("-") else ATOM)
             yield Edit("constant", weight, (splice,), f"{old} {text}")
+
+
+def templates(program: Program, node: Located) -> Iterator[Edit]:
+    """One character of an f-string changed, dropped or added, outside its expressions."""
+    if not isinstance(node, ast.JoinedStr) or program.comments_in(*program.span(node)):
+        return
+    start, end = program.span(node)
+    start += len(re.split("['\"]", program.of(node))[0])
+    holes = [program.span(field) for field in fields(node)]
+    places = [at for at in range(start + 1, end) if not any(low <= at < high for low, high in holes)]
+    for at in places[:_LONGEST_TEMPLATE]:
+        old = program.text[at]
+        yield from (Edit("constant", 0.15, ((at, at + 1, new),)) for new in _CHARACTERS.get(old, ""))
+        if old not in "{}'\"\\\r\n":
+            yield Edit("constant", 0.03, ((at, at + 1, ""),))
+        if old == "{" or program.text[at - 1] in "}:":
+            yield from (Edit("constant", 0.02, ((at, at, new),)) for new in " -0")
 
 
 def members(program: Program, node: Located) -> Iterator[Edit]:
@@ -158,6 +181,8 @@ def _texts(program: Program, value: str) -> Iterator[tuple[float, str]]:
     if value.swapcase() != value:
         yield 0.2, value + "".join(letter for letter in value.swapcase() if letter not in value)
     yield from ((0.04, value + new) for new in program.clues.characters if new not in value)
+    for at, old in enumerate(value if len(value) <= 16 else ""):
+        yield from ((0.06, value[:at] + new + value[at + 1 :]) for new in _CHARACTERS.get(old, ""))
     if 1 < len(value) <= 16:
         yield from ((0.04, value[:at] + value[at + 1 :]) for at in range(len(value)))
     yield from ((0.03, other) for other in program.constants if isinstance(other, str))
