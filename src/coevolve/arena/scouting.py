@@ -75,7 +75,13 @@ class Scout:
         longest = max(size(case.values) for case in self.home)
         room = {"correct": 300, "fast": 1000, "score": 60}[self.anchor.problem.goal]
         magnitude = max(10_000, 10 * largest, *(2 * abs(number) for number in self.constants.numbers))
-        return Reach(size=max(room, 2 * longest), magnitude=magnitude, real=magnitude, foreign=self.anchor.checks_types)
+        return Reach(
+            size=max(room, 2 * longest),
+            magnitude=magnitude,
+            real=magnitude,
+            foreign=self.anchor.checks_types,
+            afresh=self.anchor.problem.goal != "score",  # A tiny instance says nothing of a heuristic.
+        )
 
     async def near(
         self, parents: Sequence[Case], rng: Random, count: int, *, besides: Collection[str] = ()

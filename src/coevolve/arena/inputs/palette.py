@@ -18,13 +18,14 @@ class Reach:
     `real` a new float: far from the user's own, right programs differ by their rounding.
 
     With `foreign`, a value may change its type: True for 1, or None among numbers. That is safe only where `valid`
-    says which types may be asked.
+    says which types may be asked. With `afresh`, some inputs are small ones that keep only a parent's types.
     """
 
     size: int = 300
     magnitude: float = math.inf
     real: float = math.inf
     foreign: bool = True
+    afresh: bool = True
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,11 +17,14 @@ from coevolve.arena.inputs.literals import Args, literal, ordered, parts, size
 from coevolve.arena.inputs.numbers import vary_number
 from coevolve.arena.inputs.palette import Palette, Reach
 from coevolve.arena.inputs.sequences import rearrange, splice
+from coevolve.arena.inputs.small import draw_small, tie_to_length
 from coevolve.arena.inputs.strings import vary_text
 
 FOREIGN: tuple[Any, ...] = (True, False, None, 0, -1, 2.5, 1.0, "", "a", "1", [], [1], (), {})
 CROSSOVER_SHARE = 0.15
 FOREIGN_SHARE = 0.06
+AFRESH_SHARE = 0.06  # For each argument up to four: the more there are, the less often mutation makes them coincide.
+TIED_SHARE = 0.1
 SMALL = 20
 TRIES = 4  # For each input wanted: a domain as small as two booleans must not be searched for ever.
 DEFAULT_REACH = Reach()
@@ -45,11 +48,16 @@ def variants(
             break
         [at] = rng.choices(range(len(parents)), cum_weights=weights)
         child = parents[at]
-        if rng.random() < CROSSOVER_SHARE:
-            child = cross(child, rng.choice(parents), rng)
-        for _ in range(rng.choice((1, 1, 1, 1, 2, 2, 3, 4))):
-            changed = mutate(child, palette)
-            child = changed if size(changed) <= max(reach.size, sizes[at]) else child
+        if reach.afresh and rng.random() < AFRESH_SHARE * min(len(child), 4):
+            child = draw_small(child, palette)
+        else:
+            if rng.random() < CROSSOVER_SHARE:
+                child = cross(child, rng.choice(parents), rng)
+            for _ in range(rng.choice((1, 1, 1, 1, 2, 2, 3, 4))):
+                changed = mutate(child, palette)
+                child = changed if size(changed) <= max(reach.size, sizes[at]) else child
+            if rng.random() < TIED_SHARE:
+                child = tie_to_length(child, rng)
         if (text := literal(child)) not in known:
             known.add(text)
             made.append(child)
