@@ -16,6 +16,7 @@ from coevolve.core.workers import Workers
 from coevolve.models.roles import Roles
 from coevolve.sandbox.pool import LocalSandbox
 from coevolve.store.journal import Journal
+from coevolve.store.secrets import Secrets
 from coevolve.workers.local import LocalWorkers, cores
 
 
@@ -40,7 +41,9 @@ async def assembled(order: Order, journal: Journal, out: Path | None) -> AsyncIt
     settings = settings_for(cores())
     workers: Workers
     sandbox: Sandbox
+    journal.secrets = Secrets.in_environment(_key_variables(task))
     async with AsyncExitStack() as cleanup:
+        cleanup.enter_context(journal.secrets.hidden_in_errors())
         roles = Roles(task.models, concurrency=settings.concurrency, budget=task.budget)
         cleanup.push_async_callback(roles.aclose)
         if task.dask:
@@ -70,3 +73,8 @@ async def assembled(order: Order, journal: Journal, out: Path | None) -> AsyncIt
             out=out,
         )
         yield await task._build(workshop), workshop
+
+
+def _key_variables(task: Task) -> list[str]:
+    models = [model for _, role in task.models for model in (role if isinstance(role, list) else [role])]
+    return [name for model in models if (name := getattr(model, "api_key_env", None))]

@@ -38,7 +38,13 @@ class Context(Protocol):
 
     @property
     def trials_left(self) -> float:
-        """How many new trials this context may still run. Infinite with no cap."""
+        """How many new trials the tightest cap still covers, at their measured price. Infinite with no cap."""
+
+    def price_trials(self) -> float:
+        """Measure a trial's price on the first seed's trials, and give how many the whole budget covers.
+
+        Call it once that seed is scored. From the first commit on, the engine measures the price itself.
+        """
 
     def stream(self, *path: str | int) -> Random:
         """A random stream that depends only on the seed, this place and `path`."""
@@ -53,12 +59,15 @@ class Context(Protocol):
         with equal tags share one reply across the run, which keeps its original usage and latency.
         """
 
-    async def meet(self, scorer: str, batches: Sequence[Sequence[Meeting]], play: Play) -> dict[Meeting, Trial]:
+    async def meet(
+        self, scorer: str, batches: Sequence[Sequence[Meeting]], play: Play, *, may_hang: bool = False
+    ) -> dict[Meeting, Trial]:
         """The trials of these meetings under the scorer with this fingerprint.
 
         Meetings on record are read. The rest of each batch go to `play` together, up to `search.concurrency` batches
         at once, and are journalled as each batch ends. Meetings that the budget cannot cover are left out of the
-        result, the last ones first, and the run stops after this generation.
+        result, the last ones first, and the run stops after this generation. With `may_hang`, `play` has no time limit
+        of its own, and is cancelled soon after `budget.minutes`.
         """
 
     async def remember(self, key: Sequence[Json], compute: Callable[[], Awaitable[Json]]) -> Json:

@@ -24,12 +24,20 @@ class Estimate:
     """The likely cost of the seeds, of one generation of `proposals`, and of the verdict.
 
     The engine holds `verdict` back from the budget until the search is over.
+
+    A proposal costs `writing`, takes `trials_to_screen` before it can be dropped, and `trials_to_score` to get a score.
+    Where a job states these, no proposal is bought that could not be scored. With `replies_reused`, later trials reuse
+    the replies that the first ones paid for.
     """
 
     seeds: Usage
     generation: Usage
     proposals: int
     verdict: Usage
+    writing: Usage = field(default_factory=Usage)
+    trials_to_screen: int = 0
+    trials_to_score: int = 0
+    replies_reused: bool = False
 
 
 class Job(Protocol):

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -14,7 +13,9 @@ from coevolve.core.identity import Json
 from coevolve.core.settings import Settings
 from coevolve.core.trial import FREE, Meeting, Trial
 from coevolve.core.usage import Budget, Usage
+from coevolve.engine.deadline import Deadline
 from coevolve.engine.events import Listener, Notice
+from coevolve.engine.pricing import Pricing
 from coevolve.engine.purse import Purse, cancel
 from coevolve.store.journal import Journal
 
@@ -31,7 +32,8 @@ class Ledger:
         self.seed = settings.seed
         self.usage = journal.usage()
         self.short = False
-        self.deadline = inf
+        self.deadline = Deadline(budget.minutes)
+        self.pricing: Pricing | None = None
         self._listen = listen
         self._warned: set[str] = set()
         self._real = Purse.of(budget, journal.charged(up_to=inf))
@@ -46,13 +48,15 @@ class Ledger:
         if code not in self._warned:
             self._warned.add(code)
             self.journal.warn(code, generation, message)
-            self._listen(Notice(message, warning=True))
+            self._listen(Notice(self.journal.secrets.hide(message), warning=True))
 
     async def ask(self, key: str, generation: int, model: Model, request: Request, purse: Purse) -> Reply:
         reply = self.journal.reply(key)
         if reply and (key,) not in self._unbilled:
             return reply
         ceiling = model.ceiling(request)
+        if self.pricing and request.place.startswith("trial/"):
+            self.pricing.note_ceiling(ceiling)
         await self._take(purse, ceiling)
         try:
             async with self._claim([(key,)]):
@@ -67,7 +71,11 @@ class Ledger:
     async def _buy(self, key: str, generation: int, model: Model, request: Request, ceiling: Usage) -> Reply:
         async def call() -> Reply:
             try:
-                reply = await model.complete(request)
+                async with self.limited():
+                    reply = await model.complete(request)
+            except BudgetReached:
+                self._real.charge(ceiling)  # The server may yet bill a call that was abandoned.
+                raise
             finally:
                 self._real.charge(ceiling, times=-1)
             cost = _known(reply.usage, ceiling)
@@ -85,9 +93,19 @@ class Ledger:
             self._calls.remove(task)
             return reply
 
+    @asynccontextmanager
+    async def limited(self) -> AsyncIterator[None]:
+        """Around work that may hang. Raises BudgetReached where `budget.minutes` cut it off."""
+        try:
+            async with self.deadline.limit():
+                yield
+        except BudgetReached:
+            self.short = True
+            raise
+
     async def _take(self, purse: Purse, cost: Usage, *, timed: bool = False) -> None:
         try:
-            if timed and time.monotonic() > self.deadline:
+            if timed and self.deadline.passed:
                 raise BudgetReached
             await purse.take(cost)
         except BudgetReached:

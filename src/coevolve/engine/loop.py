@@ -1,7 +1,6 @@
 """The one loop that runs every job: plan, propose, assess, commit."""
 
 import asyncio
-import time
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -21,9 +20,10 @@ from coevolve.engine.forecast import forecast
 from coevolve.engine.health import ENOUGH, Health
 from coevolve.engine.ledger import Ledger
 from coevolve.engine.place import Past, Place
+from coevolve.engine.pricing import Pricing
 from coevolve.engine.purse import Purse, cancel
 from coevolve.engine.resuming import changed, refuse_changes
-from coevolve.engine.steps import attempt, mark_duplicates, summarise
+from coevolve.engine.steps import attempt, mark_duplicates, summarise, within_budget
 from coevolve.engine.stopping import Momentum, StopReason, stop_reason
 from coevolve.store.journal import Journal
 
@@ -33,11 +33,13 @@ GRACE_SECONDS, INTERRUPT_GRACE_SECONDS = 10, 2
 
 @dataclass(frozen=True)
 class Planned:
-    """A generation that is being proposed from the commit `base`, with `share` of the budget."""
+    """A generation that is being proposed from the commit `base`, with `share` of the budget. `slow` counts its
+    proposals that must be bought."""
 
     generation: int
     base: int
     share: Mapping[str, int]
+    slow: int
     purse: Purse
     attempts: "asyncio.Task[dict[str, list[Attempt]]]"
 
@@ -50,19 +52,18 @@ class Loop:
         self.discovered = journal.discoveries()
         self.ledger = Ledger(journal, settings, budget, listen, self.generation)
         self.purse = Purse.of(budget, journal.charged(up_to=self.generation))
+        self.pricing = self.ledger.pricing = Pricing(journal, budget, self.purse, job.estimate())
+        self.deadline = self.ledger.deadline
         self.planned: deque[Planned] = deque()
         self.momentum = Momentum()
         self.health = {track.info.name: Health() for track in job.tracks}
         self.fingerprint = job.fingerprint()
-        self.began = time.monotonic()
 
     async def run(self, **about: Json) -> None:
         """Search, conclude, and leave it all in the journal. If this raises, the journal can be resumed.
 
         `about` is stored with the run, once the job is known to fit the journal.
         """
-        held_back = self.job.estimate().verdict
-        self.purse.charge(held_back)
         grace = GRACE_SECONDS
         try:
             await self._begin(about)
@@ -72,7 +73,6 @@ class Loop:
                 if reason and not self.planned:
                     break
                 await self._commit(await self._next_attempts())
-            self.purse.charge(held_back, times=-1)
             await self._conclude(reason)
         except asyncio.CancelledError:
             grace = INTERRUPT_GRACE_SECONDS
@@ -108,11 +108,12 @@ class Loop:
         else:
             seeds = {track.info.name: [Attempt.made(seed) for seed in track.seeds()] for track in job.tracks}
             await self._commit(seeds)
-        self.ledger.deadline = inf if self.budget.minutes is None else self.began + 60 * self.budget.minutes
+        self.deadline.start_search()
 
     async def _resume(self) -> None:
         last, same_budget = self.states[self.generation], self.states[self.generation]["budget"] == asdict(self.budget)
-        self.began -= last["seconds"]
+        self.deadline.began -= last["seconds"]
+        self.pricing.restore(last.get("prices"), self.generation)
         self.health = {name: Health(**each) for name, each in last["health"].items()}
         if rescored := changed(last["scoring"], self.fingerprint.scoring):
             self.listen(Notice(f"The {' and '.join(rescored)} changed, so the survivors are scored again."))
@@ -134,12 +135,20 @@ class Loop:
         return Past(self.journal, self.discovered, generation)
 
     def _stop_reason(self) -> StopReason | None:
-        spent = self.ledger.short or self.purse.left.get("trials", 1) <= 0 or time.monotonic() > self.ledger.deadline
+        spent = self.ledger.short or self.purse.left.get("trials", 1) <= 0 or self.deadline.passed
+        # Generations planned ahead hold a share of the purse, which comes back.
+        spent |= not self.planned and not self._proposals_left()
         return stop_reason(self.job, self.settings, self.momentum, self.generation + len(self.planned), spent=spent)
+
+    def _proposals_left(self) -> float:
+        """The seeds may have paid for replies that their offspring will share, so their price stops nothing."""
+        return self.pricing.proposals_left(priced=self.generation > 0)
 
     def _share(self) -> dict[str, int]:
         """Generations planned ahead leave as much again for assessments, and take trials only in their turn."""
-        return self.purse.share(2 * self.settings.lag + 1) | {"trials": 0}
+        share = self.purse.share(2 * self.settings.lag + 1) | {"trials": 0}
+        proposals = self.pricing.proposals_left(priced=True) - sum(each.slow for each in self.planned)
+        return share if proposals == inf else share | {"proposals": max(int(proposals), 0)}
 
     def _plan(self, base: int, share: Mapping[str, int]) -> None:
         generation, past = self.generation + len(self.planned) + 1, self._past(base)
@@ -149,9 +158,12 @@ class Loop:
             )
             for track in self.job.tracks
         }
+        affordable = share.get("proposals", inf)
+        plans = {name: within_budget(plan, affordable) for name, plan in plans.items()}
         purse = self.purse.lend(share)
         attempts = asyncio.create_task(self._propose(plans, generation, past, purse))
-        self.planned.append(Planned(generation, base, share, purse, attempts))
+        slow = sum(callable(proposal) for plan in plans.values() for proposal in plan)
+        self.planned.append(Planned(generation, base, share, slow, purse, attempts))
 
     async def _propose(
         self, plans: Mapping[str, Sequence[Proposal]], generation: int, past: Past, purse: Purse
@@ -181,12 +193,13 @@ class Loop:
             place = Place(self.ledger, self.purse, past, generation, f"{name}/{generation}/assess")
             attempts = mark_duplicates(proposed[name], past) if proposed else []
             assessment = await (track.assess(attempts, place) if proposed else track.rescore(place))
-            seconds = time.monotonic() - self.began
+            seconds = self.deadline.elapsed
             steps.append(summarise(track.info, generation, attempts, assessment, self.ledger.usage, seconds))
         searched = bool(proposed) and generation > 0
         if self.ledger.short and not searched and not steps[list(self.health).index(self.job.lead)].stats.population:
             raise InputError("The budget ran out before the seeds were scored. Raise it and run again.", key=["budget"])
         self._observe(generation, steps, searched=searched)
+        self.pricing.measure(generation)
         oldest = self.planned[0].base if self.planned else generation
         self.journal.commit(generation, steps, self._state(), keep_from=oldest)
         self.generation = generation
@@ -215,7 +228,8 @@ class Loop:
             "scoring": dict(self.fingerprint.scoring),
             "budget": vars(self.budget),
             "short": self.ledger.short,
-            "seconds": time.monotonic() - self.began,
+            "seconds": self.deadline.elapsed,
+            "prices": self.pricing.save(),
         }
 
     def _check_health(self, *, ended: bool) -> None:
@@ -233,6 +247,7 @@ class Loop:
     async def _conclude(self, reason: StopReason) -> None:
         self.listen(Stopped(reason))
         self._check_health(ended=True)
-        self.ledger.deadline = inf
+        self.deadline.start_verdict()
+        self.pricing.release()
         place = Place(self.ledger, self.purse, self._past(self.generation), self.generation, "verdict")
         self.journal.set_meta(conclusion=asdict(await self.job.conclude(place)), stop_reason=reason)

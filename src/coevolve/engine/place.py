@@ -1,6 +1,7 @@
 """The engine's side of `core.context`: the committed past, and one place in the run."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from math import inf
@@ -50,7 +51,16 @@ class Place:
 
     @property
     def trials_left(self) -> float:
+        if pricing := self._ledger.pricing:
+            return pricing.trials_left(self._purse)
         return max(0, self._purse.source.left.get("trials", inf))
+
+    def price_trials(self) -> float:
+        if (pricing := self._ledger.pricing) is None:
+            return inf
+        if self.history.generation < 0:
+            pricing.measure_first()
+        return pricing.trials_in_all
 
     def stream(self, *path: str | int) -> Random:
         return stream(self._ledger.seed, self._path, *path)
@@ -76,15 +86,21 @@ class Place:
         key = content_id(owner, model.name, request.system, request.turns, request.max_tokens, request.temperature)
         return await self._ledger.ask(key, self.generation, model, request, self._purse)
 
-    async def meet(self, scorer: str, batches: Sequence[Sequence[Meeting]], play: Play) -> dict[Meeting, Trial]:
+    async def meet(
+        self, scorer: str, batches: Sequence[Sequence[Meeting]], play: Play, *, may_hang: bool = False
+    ) -> dict[Meeting, Trial]:
         self._next_path()
         trials, remaining = await self._ledger.affordable(scorer, batches, self._purse)
+
+        async def run(place: Place, meetings: Sequence[Meeting]) -> Sequence[Trial]:
+            async with self._ledger.limited() if may_hang else nullcontext():
+                return await play(meetings, place)
 
         def start(batch: Sequence[Meeting], purse: Purse) -> Awaitable[dict[Meeting, Trial]]:
             # A resume skips the batches on record, so a batch's place is named by its content, not by its position.
             first = batch[0]
             place = self._below(f"trial/{content_id(scorer, first.candidate.id, first.opponent, first.repeat)}", purse)
-            return self._ledger.play(scorer, self.generation, batch, lambda rest: play(rest, place), purse)
+            return self._ledger.play(scorer, self.generation, batch, partial(run, place), purse)
 
         for played in await self._purse.gather([partial(start, batch) for batch in remaining]):
             trials |= played

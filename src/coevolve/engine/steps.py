@@ -21,6 +21,14 @@ async def attempt(proposal: Proposal, context: Context) -> Attempt:
         return Attempt.failed(Origin("model"), "budget", "The budget could not cover this slot's next call.")
 
 
+def within_budget(plan: Sequence[Proposal], affordable: float) -> list[Proposal]:
+    """The plan without the slow proposals beyond the first `affordable`, which could be bought but not scored."""
+    slow = [slot for slot, proposal in enumerate(plan) if callable(proposal)]
+    left_out = {slot for rank, slot in enumerate(slow) if rank >= affordable}
+    unbought = Attempt.failed(Origin("model"), "budget", "The budget could not cover scoring this slot's proposal.")
+    return [unbought if slot in left_out else proposal for slot, proposal in enumerate(plan)]
+
+
 def mark_duplicates(attempts: Sequence[Attempt], history: History) -> list[Attempt]:
     """A duplicate keeps its own origin, and points to the candidate as it was first made."""
     first: dict[str, Candidate] = {}

@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from coevolve.core.chat import Reply, Request
@@ -13,12 +14,14 @@ from coevolve.core.trial import Meeting, Trial
 from coevolve.core.usage import Usage
 from coevolve.store import database, rows
 from coevolve.store.reader import Reader, reply_of
+from coevolve.store.secrets import Secrets
 
 
 class Journal(Reader):
-    """The one writer of a run folder, which it holds until it is closed."""
+    """The one writer of a run folder, which it holds until it is closed. No text is stored with `secrets` in it."""
 
     def __init__(self, folder: Path) -> None:
+        self.secrets = Secrets()
         self._lock = database.lock(folder)
         path = folder / database.FILE_NAME
         try:
@@ -37,13 +40,27 @@ class Journal(Reader):
             self._db.execute("BEGIN IMMEDIATE")
             yield
 
+    def _text(self, text: str) -> str:
+        return rows.storable(self.secrets.hide(text))
+
+    def _dump(self, value: Json) -> str:
+        return rows.dump(self.secrets.hide_within(value))
+
+    def _trial_row(self, trial: Trial) -> rows.Row:
+        if self.secrets:
+            hidden = self.secrets.hide_within
+            trial = replace(
+                trial, metrics=hidden(trial.metrics), feedback=hidden(trial.feedback), detail=hidden(trial.detail)
+            )
+        return rows.trial_row(trial)
+
     def set_meta(self, **values: Json) -> None:
         with self._transaction():
-            pairs = [(key, rows.dump(value)) for key, value in values.items()]
+            pairs = [(key, self._dump(value)) for key, value in values.items()]
             self._db.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", pairs)
 
     def warn(self, code: str, generation: int, message: str) -> None:
-        self.query("INSERT OR REPLACE INTO warnings VALUES (?, ?, ?)", code, generation, rows.storable(message))
+        self.query("INSERT OR REPLACE INTO warnings VALUES (?, ?, ?)", code, generation, self._text(message))
 
     def retract(self, code: str) -> None:
         self.query("DELETE FROM warnings WHERE code = ?", code)
@@ -55,11 +72,11 @@ class Journal(Reader):
     def add_reply(self, key: str, generation: int, model: str, request: Request, reply: Reply, charged: Usage) -> Reply:
         """Gives the reply as a resume would read it. `charged` is what the budget counted, where usage was unknown."""
         asked = {name: getattr(request, name) for name in ("system", "turns", "max_tokens", "temperature")}
-        usage, text = reply.usage, rows.storable(reply.text)
+        usage, text = reply.usage, self._text(reply.text)
         self.query(
             "INSERT INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(key, request.place, generation, model, reply.finish, usage.calls, usage.tokens, usage.dollars),
-            *(charged.tokens or 0, charged.dollars or 0.0, reply.seconds, text, rows.dump(asked)),
+            *(charged.tokens or 0, charged.dollars or 0.0, reply.seconds, text, self._dump(asked)),
         )
         return Reply(text, reply.finish, usage, reply.seconds)
 
@@ -74,7 +91,7 @@ class Journal(Reader):
 
     def add_trials(self, scorer: str, generation: int, trials: Mapping[Meeting, Trial]) -> dict[Meeting, Trial]:
         """Gives the trials as a resume would read them."""
-        stored = {meeting: rows.trial_row(trial) for meeting, trial in trials.items()}
+        stored = {meeting: self._trial_row(trial) for meeting, trial in trials.items()}
         with self._transaction():
             self._db.executemany(
                 "INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -88,7 +105,7 @@ class Journal(Reader):
         return found[0][0] if found else None
 
     def add_memo(self, key: str, value: Json) -> str:
-        text = rows.dump(value)
+        text = self._dump(value)
         self.query("INSERT INTO memos VALUES (?, ?)", key, text)
         return text
 
@@ -115,7 +132,7 @@ class Journal(Reader):
             [
                 (
                     *(generation, track, slot, a.status, a.candidate and a.candidate.id, a.origin.operator),
-                    *(rows.dump(a.origin.parents), a.origin.prompt, a.origin.model, a.cause, rows.storable(a.detail)),
+                    *(rows.dump(a.origin.parents), a.origin.prompt, a.origin.model, a.cause, self._text(a.detail)),
                 )
                 for slot, a in enumerate(step.attempts)
             ],
@@ -148,6 +165,22 @@ class Journal(Reader):
         parts += self.query(sums.format("count(*)", "", "", "trials"), up_to)
         calls, trials, tokens, dollars = map(sum, zip(*parts, strict=True))
         return Usage(calls=int(calls), trials=int(trials), tokens=int(tokens), dollars=dollars)
+
+    def spent_on_trials(self, generation: int, *, replies: bool) -> tuple[Usage, set[str]]:
+        """What one generation's trials paid by themselves and, with `replies`, for their calls through the journal.
+        Also the units, such as "dollars", in which no purchase differed from the others of its kind."""
+        sql = "SELECT count(*), total({0}), coalesce(min({0}) = max({0}), 1) FROM {1} AND generation = ?"
+        totals, even, count = {}, set(), 0
+        for name, charged in (("calls", "calls"), ("tokens", "charged_tokens"), ("dollars", "charged_dollars")):
+            [(count, own, own_even)] = self.query(sql.format(name, "trials WHERE 1"), generation)
+            [(calls, asked, asked_even)] = self.query(
+                sql.format(charged, f"replies WHERE {int(replies)} AND place LIKE 'trial/%'"), generation
+            )
+            totals[name] = own + asked
+            if own_even and asked_even and calls % max(count, 1) == 0:
+                even.add(name)
+        usage = Usage(trials=count, calls=int(totals["calls"]), tokens=int(totals["tokens"]), dollars=totals["dollars"])
+        return usage, even
 
     def work_after(self, generation: int) -> set[tuple[str | int, ...]]:
         """The keys of the replies and trials that later generations journalled."""

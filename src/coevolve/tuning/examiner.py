@@ -14,6 +14,9 @@ from coevolve.tuning.scorer import Scorer
 from coevolve.tuning.sheet import Sheet
 from coevolve.tuning.split import Split
 
+# Quick trials travel in batches, but a turn must stay short beside the whole comparison.
+LONGEST_TURN = 5
+
 
 class Examiner:
     """`retake` counts the starts that failed on every case. Their cause, such as a missing file, may have been mended
@@ -45,6 +48,28 @@ class Examiner:
         await self.fill([(sheet, range(len(cases))) for sheet in sheets], context)
         return sheets
 
+    async def afresh(
+        self, candidates: Sequence[Candidate], cases: Sequence[Case], occasion: str, context: Context
+    ) -> list[Sheet]:
+        """Each candidate on all the cases, in trials that belong to this occasion alone.
+
+        The candidates take turns, and who goes first alternates over cases in random order (counterbalancing), so that
+        a cache or a drift favours none. Where the budget ends early, they have met the same cases but for one turn.
+        """
+        sheets = [self.blank(candidate, cases) for candidate in candidates]
+        order = context.stream("turns").sample(range(len(cases)), len(cases))
+        size = 1 if self._examples or "latency" in self.goal.names else min(self.scorer.batch_size, LONGEST_TURN)
+        batches = [
+            [Meeting(candidate, cases[place].id, repeat) for place in order[start : start + size]]
+            for turn, start in enumerate(range(0, len(order), size))
+            for repeat in range(self.repeats)
+            for candidate in (candidates[::-1] if (turn + repeat) % 2 else candidates)
+        ]
+        trials = await context.meet(content_id(self.id, occasion), batches, self._play, may_hang=True)
+        for sheet in sheets:
+            self._enter(sheet, range(len(cases)), trials)
+        return sheets
+
     async def fill(self, wanted: Sequence[tuple[Sheet, Iterable[int]]], context: Context) -> bool:
         """Have each sheet's candidate meet the cases at these places. False if the budget left some out."""
         due = [(sheet, [place for place in places if not sheet.met[place]]) for sheet, places in wanted]
@@ -55,7 +80,7 @@ class Examiner:
             for repeat in range(self.repeats)
             for start in range(0, len(places), size)
         ]
-        trials = await context.meet(self.id, batches, self._play) if batches else {}
+        trials = await context.meet(self.id, batches, self._play, may_hang=True) if batches else {}
         for sheet, places in due:
             self._enter(sheet, places, trials)
         return len(trials) == sum(map(len, batches))

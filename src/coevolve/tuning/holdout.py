@@ -24,15 +24,21 @@ class Holdout:
         if self._latest is None or self._latest.candidate != candidate:
             self._latest = self._examiner.blank(candidate, self._cases)
         sheet = self._latest
+        due = int((~sheet.met).sum()) * self._examiner.repeats
+        if due > context.trials_left:
+            # The verdict measures for itself, so a figure for the report is not worth the last of the budget.
+            return None
         complete = await self._examiner.fill([(sheet, range(len(self._cases)))], context)
         return float(sheet.means(sheet.answered) @ panel.coefficients) if complete and sheet.answered.any() else None
 
-    def warn_of_gap(self, champion: Standing, held_out: float | None, panel: Panel, context: Context) -> None:
-        trained, goal = champion.fitness.score, panel.goal
-        if trained is not None and held_out is not None and trained - held_out > OVERFITTING_GAP * max(1, abs(trained)):
-            context.warn(
-                "overfitting",
-                f"Possible overfitting: the best of generation {context.generation} has {goal.measure} "
-                f"{goal.sign * trained:.3g} on the training cases, but {goal.sign * held_out:.3g} on the "
-                f"{len(self._cases)} held out. Trust the verdict over the training score; more cases narrow the gap.",
-            )
+
+def warn_of_gap(champion: Standing, unseen: float | None, panel: Panel, cases: str, context: Context) -> None:
+    """`unseen` is the champion's score on `cases`, which are named like "20 held out"."""
+    trained, goal = champion.fitness.score, panel.goal
+    if trained is not None and unseen is not None and trained - unseen > OVERFITTING_GAP * max(1, abs(trained)):
+        context.warn(
+            "overfitting",
+            f"Possible overfitting: the best of generation {context.generation} has {goal.measure} "
+            f"{goal.sign * trained:.3g} on the training cases, but {goal.sign * unseen:.3g} on the "
+            f"{cases}. Trust the verdict over the training score; more cases narrow the gap.",
+        )

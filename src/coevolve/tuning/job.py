@@ -102,20 +102,28 @@ class TuningJob:
         split, settings, scorer = self._split, self._settings, self._examiner.scorer
         case, train = (scorer.cost + Usage(trials=1)) * settings.repeats, len(split.train)
         proposals = settings.population_size * settings.islands
+        first = min(FIRST, train) if settings.racing and self._examiner.goal.separable else train
         if self._track.method == "distribution":
             proposals, generation = sample_count(settings), case * Share.of(1, math.inf, train, settings).meetings
         else:
-            first = min(FIRST, train) if settings.racing else train
             generation = case * round(proposals * (first + FINISHING * (train - first)))
+        rewrite = Usage()
         if self._rewriter:
             rewrite = typical_usage(self._rewriter.roster.models[0], read=REWRITE_READS, written=REWRITE_WRITES)
             generation += rewrite * proposals
-        verdict = case * (len(split.holdout) + 2 * len(split.test))
+        verdict = case * (2 * len(split.test or split.holdout))
         if self._baseline:
             rival = ((self._baseline.scorer or scorer).cost + Usage(trials=1)) * settings.repeats
             verdict += rival * len(split.test or split.holdout or split.train)
-        seeds = case * (train * len(self._starters) + len(split.holdout))
-        return Estimate(seeds=seeds, generation=generation, proposals=proposals, verdict=verdict)
+        return Estimate(
+            seeds=case * (train * len(self._starters)),
+            generation=generation,
+            proposals=proposals,
+            verdict=verdict,
+            writing=rewrite,
+            trials_to_screen=first * settings.repeats,
+            trials_to_score=train * settings.repeats,
+        )
 
     def reached(self, target: float) -> bool:
         score = self._track.population.front[0].fitness.score
@@ -136,7 +144,9 @@ class TuningJob:
             verdict = Verdict(kind="unverified", reason=f"No configuration has a score: {champion.fitness.status}.")
             return Conclusion(verdict=verdict, best=None, start=track.start.id)
         cases, kind_of_case = (split.test, "test") if split.test else (split.holdout, "held-out")
-        sheets = await self._examiner.whole(list(dict.fromkeys([track.start, champion.candidate])), cases, context)
+        occasion = content_id(context.generation, track.start.id, champion.candidate.id)
+        pair = list(dict.fromkeys([track.start, champion.candidate]))
+        sheets = await self._examiner.afresh(pair, cases, occasion, context)
         comparison = Comparison(sheets[0], sheets[-1], goal)
         verdict = verdict_of(comparison, kind_of_case)
         evidence: list[Table | None] = []

@@ -74,10 +74,10 @@ class Race:
     def _affordable(self, running: list[Sheet], met: int, end: int, context: Context, finish: Finish) -> list[Sheet]:
         """Where another round for all would leave too little for any to finish, only the leaders go on."""
         count, left = len(self.panel.cases), context.trials_left / self.examiner.repeats
-        if not met or left - len(running) * (end - met) >= count - end:
+        if left - len(running) * (end - met) >= count - end:
             return running
         leaders = sorted(running, key=self._pace, reverse=True)
-        places = max(1, int(left // (count - met)))
+        places = max(1, int(left // (count - met) if met else (left - (count - end)) // end))
         finish.unfinished += leaders[places:]
         return leaders[:places]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from math import inf
 from random import Random
 
 from coevolve.core.candidate import Attempt, Candidate, Origin
@@ -11,14 +12,15 @@ from coevolve.core.identity import Json, stream
 from coevolve.core.settings import SelectionStrategy, Settings
 from coevolve.core.space import Space, Values
 from coevolve.core.track import Assessment, Planning, Proposal, TrackInfo
+from coevolve.core.usage import Budget
 from coevolve.search.distribution import Distribution
 from coevolve.search.pareto import advance, point
 from coevolve.search.population import Population
 from coevolve.tuning.breeding import TRACK, Breeder, Writing
 from coevolve.tuning.examiner import Examiner
 from coevolve.tuning.founding import found, prompts_of
-from coevolve.tuning.holdout import Holdout
-from coevolve.tuning.method import Method, distribution_obstacle
+from coevolve.tuning.holdout import Holdout, warn_of_gap
+from coevolve.tuning.method import Method, choose_method, distribution_obstacle
 from coevolve.tuning.panel import Panel
 from coevolve.tuning.race import Finish, Race
 from coevolve.tuning.rewriter import Rewriter
@@ -101,6 +103,12 @@ class ConfigTrack:
         if not (founded := await found(self.start, self._examiner, self._space, self._split, context)):
             return Assessment(population=[])
         self.panel, first = founded
+        if (trials := context.price_trials()) < inf and racing:
+            # Only now is it known how many trials a cap on calls, tokens or dollars covers.
+            budget = Budget(trials=int(trials))
+            self.method = choose_method(self._space, self.panel.goal, len(self._split.train), self._settings, budget)
+        if self.method == "distribution" and racing:
+            candidates = [each for each in candidates if each in self._starters]
         await self._holdout.score(self.start, self.panel, context)
         given = [each for each in candidates if each != self.start and (each in self._starters or not racing)]
         drawn = [each for each in candidates if each != self.start and each not in given]
@@ -129,7 +137,7 @@ class ConfigTrack:
 
     async def _survey(self, samples: Sequence[Candidate], context: Context) -> Finish:
         examiner, cases = self._examiner, self._split.train
-        left = context.trials_left / examiner.repeats - len(self._split.holdout)
+        left = context.trials_left / examiner.repeats
         share = Share.of(context.generation, left, len(cases), self._settings)
         sheets = [examiner.blank(sample, cases) for sample in dict.fromkeys(samples)]
         survey = Survey(examiner, self.panel, self._settings.seed)
@@ -182,7 +190,7 @@ class ConfigTrack:
         champion, made = self.population.front[0], {candidate.id for candidate in new}
         holdout = await self._holdout.score(champion.candidate, self.panel, context)
         if champion.candidate != self.start:
-            self._holdout.warn_of_gap(champion, holdout, self.panel, context)
+            warn_of_gap(champion, holdout, self.panel, f"{len(self._split.holdout)} held out", context)
         searching = self._unfinished or self.method == "distribution"
         return Assessment(
             population=self.population.members,

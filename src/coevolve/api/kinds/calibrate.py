@@ -70,5 +70,5 @@ class CalibrationJob(TuningJob):
         self._first_verdicts = first_verdicts
 
     def estimate(self) -> Estimate:
-        estimate = super().estimate()
-        return replace(estimate, seeds=estimate.seeds + self._first_verdicts)
+        estimate, reused = super().estimate(), self._first_verdicts.calls > 0
+        return replace(estimate, seeds=estimate.seeds + self._first_verdicts, replies_reused=reused)
