@@ -7,22 +7,28 @@ from functools import cached_property
 from math import isfinite
 from numbers import Real
 
+from coevolve.arena import rounding
 from coevolve.arena.cases import Case, shown
+from coevolve.arena.inputs.literals import Args
 from coevolve.arena.pooling import Pool
-from coevolve.arena.problem import Problem, parse
+from coevolve.arena.problem import Problem, parse, signature_in
 from coevolve.arena.running import PATIENCE, NotLoaded, ending, run_calls
+from coevolve.arena.signatures import Signature
 from coevolve.core.errors import InputError
 from coevolve.core.execution import Call, Execution, Limits, Outcome, Sandbox
 from coevolve.sandbox import codec
 
 PARTS = ("valid", "reference", "same", "score", "describe")
+NUDGED_SECONDS = 1.0  # A nudged input was never put to `valid`, so the reference may not end on it.
 # The sandbox drains only plain data, and a truth value is all that is wanted of these two.
 _DRIVER = f"""
+from coevolve.sandbox.observation import invoke as _coevolve_invoke
+
 def _coevolve_parts():
     return [name for name in {PARTS!r} if callable(globals().get(name))]
 
 def _coevolve_valid(*args):
-    return bool(valid(*args))
+    return bool(_coevolve_invoke(valid, args))
 
 def _coevolve_same(output, expected):
     return bool(same(output, expected))
@@ -75,6 +81,11 @@ class Anchor:
         return self.problem.goal == "fast" and "reference" not in self.parts
 
     @property
+    def strict(self) -> bool:
+        """Whether a program must keep all that a caller can see of the seed, since the user gave no other rule."""
+        return self.seed_is_reference and "same" not in self.parts
+
+    @property
     def answers(self) -> bool:
         """Whether an output is judged against a right one."""
         return self.problem.goal != "score" and ("reference" in self.parts or self.seed_is_reference)
@@ -125,6 +136,22 @@ class Anchor:
                     waiting += [node.id for node in ast.walk(bodies[name]) if isinstance(node, ast.Name)]
         return bool(reached & {"isinstance", "type"})
 
+    def completed(self, args: Args) -> Args:
+        """The arguments with the seed's defaults after them, as far as the anchor's functions take them too."""
+        if self.problem.signature is None or not self.answers:
+            return args
+        values = self.problem.signature.completed(args)
+        while len(values) > len(args) and not all(each and each.takes(len(values)) for each in self._signatures):
+            values = values[:-1]
+        return values
+
+    @cached_property
+    def _signatures(self) -> list[Signature | None]:
+        """Of the functions that are given a case. None for one that may or may not take what the seed does."""
+        source = self.file.source if self.file else ""
+        found = [signature_in(source, name) for name in ("valid", "reference") if name in self.parts]
+        return [None if each and each.rest and not self.seed_is_reference else each for each in found]
+
     @property
     def limits(self) -> Limits:
         """The anchor may be a brute force, so it has more time than a program, and no step limit."""
@@ -139,6 +166,7 @@ class Anchor:
         trace: bool = False,
         patience: int = PATIENCE,
         seed: int = 0,
+        observed: bool = False,
     ) -> list[Outcome]:
         if not calls or self.file is None:
             return []
@@ -152,6 +180,7 @@ class Anchor:
             trusted=True,
             trace=trace,
             seed=seed,
+            observed=observed,
         )
         try:
             return await run_calls(self.sandbox, execution, calls, patience=patience)
@@ -163,7 +192,7 @@ class Anchor:
     ) -> list[Admission]:
         """Put each input, in the codec's text, to `valid` and then to the reference."""
         limits = limits or self.limits
-        found = {args: Admission(Case(args)) for args in inputs}
+        found = {args: Admission(self._case(args)) for args in inputs}
         if "valid" in self.parts:
             calls = [Call("_coevolve_valid", args) for args in found]
             for args, outcome in zip(found, await self.call(calls, limits=limits, patience=patience), strict=True):
@@ -174,9 +203,9 @@ class Anchor:
         valid = [args for args, each in found.items() if each.case]
         if self.answers or "reference" in self.parts:
             outcomes = await self.reference(valid, limits, patience=patience)
-            found |= {args: _answered(args, outcome) for args, outcome in zip(valid, outcomes, strict=True)}
-            if self.scores:
-                found |= await self._best_known([found[args] for args in valid])
+            found |= {args: self._answered(args, outcome) for args, outcome in zip(valid, outcomes, strict=True)}
+            admitted = [found[args] for args in valid]
+            found |= await (self._best_known(admitted) if self.scores else self._with_slack(admitted, limits))
         return [found[args] for args in inputs]
 
     async def reference(
@@ -185,14 +214,50 @@ class Anchor:
         """What the reference does with each input. Nothing, where there is none."""
         if not self.seed_is_reference:
             calls = [Call("reference", args) for args in inputs if "reference" in self.parts]
-            return await self.call(calls, limits=limits, trace=trace, patience=patience)
+            return await self.call(calls, limits=limits, trace=trace, patience=patience, observed=self.answers)
         problem = self.problem
-        execution = Execution(problem.programs[0].text, limits=limits, files=problem.files, trace=trace)
+        execution = Execution(problem.programs[0].text, limits=limits, files=problem.files, trace=trace, observed=True)
         try:
             calls = [Call(problem.function, args) for args in inputs]
             return await run_calls(self.sandbox, execution, calls, patience=patience)
         except NotLoaded as error:
             raise InputError(f"The seed program does not load: {error}", key=["program"]) from None
+
+    def _case(self, args: str) -> Case:
+        case, signature = Case(args), self.problem.signature
+        if signature and signature.keywords:
+            return replace(case, keywords=" ".join(signature.by_name(len(case.values))))
+        return case
+
+    def _answered(self, args: str, outcome: Outcome) -> Admission:
+        if outcome.status not in ("ok", "raised"):
+            return Admission(None, f"the reference ended with: {ending(outcome)}", faulty=True, run=outcome)
+        case = self._case(args)
+        if outcome.ok:
+            case = replace(case, expected=codec.dumps(outcome.value))
+        else:
+            case = replace(case, raises=outcome.exception, message=outcome.message if self.seed_is_reference else "")
+        if self.strict:
+            case = replace(case, effects=codec.dumps(dict(outcome.effects)))
+        elif self.answers and outcome.ok and outcome.value is None:
+            after = {name: effect for name, effect in outcome.effects.items() if name == "after"}
+            case = replace(case, effects=codec.dumps(after))
+        return Admission(case, run=outcome)
+
+    async def _with_slack(self, admissions: Sequence[Admission], limits: Limits) -> dict[str, Admission]:
+        """Those whose answer holds floats, with the tolerances that a second run of the reference shows."""
+        asked = []
+        for each in admissions:
+            case, run = each.case, each.run
+            if case and run and rounding.holds(_numeric(case, run)) and (args := rounding.nudged(case.values)):
+                asked.append((case, run, codec.dumps(args)))
+        limits = replace(limits, seconds=min(limits.seconds, NUDGED_SECONDS))
+        outcomes = await self.reference([args for _, _, args in asked], limits, patience=1)
+        found = {}
+        for (case, run, _), moved in zip(asked, outcomes, strict=True):
+            if (slack := rounding.slack(case.values, _numeric(case, run), _numeric(case, moved))) is not None:
+                found[case.args] = Admission(replace(case, slack=codec.dumps(slack)), run=run)
+        return found
 
     async def _best_known(self, admissions: Sequence[Admission]) -> dict[str, Admission]:
         """Where `score` judges, the reference's output is only a score to aim at."""
@@ -223,9 +288,7 @@ def as_number(value: object) -> float | None:
         return None
 
 
-def _answered(args: str, outcome: Outcome) -> Admission:
-    if outcome.status == "raised":
-        return Admission(Case(args, raises=outcome.exception), run=outcome)
-    if outcome.ok:
-        return Admission(Case(args, codec.dumps(outcome.value)), run=outcome)
-    return Admission(None, f"the reference ended with: {ending(outcome)}", faulty=True, run=outcome)
+def _numeric(case: Case, outcome: Outcome) -> list[object]:
+    """The parts of an outcome that the case compares within a tolerance."""
+    changes = "after" in (case.expected_effects or ())
+    return [outcome.value, outcome.effects.get("yielded"), outcome.effects.get("after") if changes else None]

@@ -1,7 +1,7 @@
 """One input of the function, with what is known of its right answer."""
 
-from collections.abc import Iterable, Sized
-from dataclasses import astuple, dataclass
+from collections.abc import Iterable, Mapping, Sized
+from dataclasses import astuple, dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -9,8 +9,13 @@ from coevolve.arena.inputs.literals import Args, literal
 from coevolve.core.identity import Json, content_id
 from coevolve.core.trial import Trial
 from coevolve.sandbox import codec
+from coevolve.sandbox.observation import ITERATOR
 
 SHOWN = 400  # Characters of one value that a reader or a model is shown.
+_SELF_EVIDENT = frozenset(
+    {"NoneType", "bool", "int", "float", "complex", "str", "bytes", "bytearray", "list", "tuple", "dict", "set"}
+    | {"frozenset", "range", "deque", "Fraction", "Decimal", "ndarray"}
+)
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,12 @@ class Case:
     With neither, the anchor's `score` judges the output, and `best` is what the reference scores. With no anchor
     either, it falls to `check`: the source of the evaluator that yielded the case. A `loose` case was read from JSON,
     which cannot tell a tuple from a list.
+
+    `effects` is the codec's text of what else the reference did (see `sandbox.observation`), where that must be kept
+    too. `slack` is that of the tolerances which `rounding` measured. `message` is the seed's error text, and
+    `keywords` names the last arguments, with a space between names.
+
+    Runs store the fields in this order, so a new one goes last and has a default.
     """
 
     args: str
@@ -28,10 +39,15 @@ class Case:
     best: float | None = None
     check: str = ""
     loose: bool = False
+    effects: str | None = None
+    slack: str | None = field(default=None, compare=False)
+    message: str = field(default="", compare=False)
+    keywords: str = field(default="", compare=False)
 
     @cached_property
     def id(self) -> str:
-        return content_id(self.args, self.expected, self.raises, self.check, self.loose)
+        effects = [] if self.effects is None else [self.effects]
+        return content_id(self.args, self.expected, self.raises, self.check, self.loose, *effects)
 
     @cached_property
     def values(self) -> Args:
@@ -41,6 +57,19 @@ class Case:
     @cached_property
     def answer(self) -> Any:
         return None if self.expected is None else codec.loads(self.expected)
+
+    @cached_property
+    def expected_effects(self) -> Mapping[str, Any] | None:
+        return None if self.effects is None else codec.loads(self.effects)
+
+    @cached_property
+    def tolerances(self) -> Mapping[float, float] | None:
+        return None if self.slack is None else codec.loads(self.slack)
+
+    @property
+    def strict(self) -> bool:
+        """Whether types count, as they do where the seed is the reference."""
+        return "form" in (self.expected_effects or ())
 
     @property
     def answered(self) -> bool:
@@ -56,14 +85,15 @@ class Case:
                 + (f" (length {len(value)})" if len(text) > room and isinstance(value, Sized) else "")
                 for text, value in zip(texts, self.values, strict=True)
             ]
+        for at, name in enumerate(reversed(self.keywords.split()), 1):
+            texts[-at] = f"{name}={texts[-at]}"
         return f"{function}({', '.join(texts)})"
 
     def wanted(self) -> str:
         """The right answer, to show."""
-        if self.raises:
-            return f"raises {self.raises}"
-        if self.expected is not None:
-            return shown(self.answer)
+        if self.answered:
+            result = f"raises {self.raises}" if self.raises else shown(self.answer)
+            return with_effects(result, self.expected_effects or {}, raised=bool(self.raises))
         return "an output that the evaluator's check accepts" if self.check else "a good output that keeps the rules"
 
     def complaint(self, function: str, trial: Trial) -> str:
@@ -77,6 +107,22 @@ def clipped(text: str, most: int = SHOWN) -> str:
 
 def shown(value: Any) -> str:
     return clipped(literal(value))
+
+
+def with_effects(result: str, effects: Mapping[str, Any], *, raised: bool) -> str:
+    """A result or an exception as it is shown, with the effects that its text does not tell."""
+    form = effects.get("form", "")
+    if raised and form:
+        result += f" on iteration, after yielding {shown(effects.get('yielded', []))}"
+    elif form.startswith(ITERATOR):
+        result = f"an {form} that yields {result}{' and more' if 'truncated' in effects else ''}"
+    elif form and form not in _SELF_EVIDENT:
+        result += f" as a {form}"
+    if "after" in effects:
+        result += f", and leaves the arguments as {shown(effects['after'])}"
+    if "printed" in effects:
+        result += f", and prints {effects['printed']!r}"
+    return result
 
 
 def distinct(cases: Iterable[Case]) -> list[Case]:

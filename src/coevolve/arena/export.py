@@ -1,38 +1,51 @@
 """The files of `best/`: the program, and tests for it that need only pytest."""
 
+import ast
 import inspect
-import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from coevolve.arena import comparison
 from coevolve.arena.anchor import Anchor
 from coevolve.arena.cases import Case, smallest_first
 from coevolve.arena.inputs.literals import imports, literal
+from coevolve.arena.problem import parse
 from coevolve.arena.referee import Row
+from coevolve.sandbox import observation
 
 LONGEST = 1000  # Characters of a case that can still be read. Longer ones are left out, unless they broke a program.
 
 _HEAD = '''\
-"""Tests of {function}, written by coevolve. Run them with pytest."""
+"""Tests of {function}, written by coevolve. Run them with pytest. How calls are compared is at the end."""
 
-import copy
-import math
-import sys
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
-
-import pytest
 {imports}
+
 sys.path.insert(0, str(Path(__file__).parent))
 
 {own_imports}
 
 
+def call(args):
+    """The output, the exception and the effects."""
+    return observe(program.{function}, copy.deepcopy(args), {items})
+
+
 def result(args):
-    output = program.{function}(*copy.deepcopy(args))
-    return list(output) if isinstance(output, Iterator) else output
+    output, error, _ = call(args)
+    if error is not None:
+        raise error
+    return output
+
+
+def check(args, expected=None, raises=None, effects=None, slack=None, loose=False):
+    output, error, seen = call(args)
+    if error is not None and type(error).__name__ != raises:
+        raise error
+    assert error is not None or not raises, f"{{raises}} was not raised"
+    assert effects is None or not differing_effect(seen, effects, args, slack), f"{{seen}} is not {{effects}}"
+    assert raises or {compare}
 '''
+_IMPORTS = ("import copy", "import sys", "import pytest", "from pathlib import Path")
+_SAME = 'same(output, expected, loose, "form" in (effects or ()), slack)'
 _TEST = """
 
 @pytest.mark.parametrize(
@@ -41,12 +54,8 @@ _TEST = """
 {rows}    ],
 )
 def test_{name}(args, {second}):
-{body}
+    {body}
 """
-_RAISES = """\
-    with pytest.raises(Exception) as raised:
-        result(args)
-    assert type(raised.value).__name__ == exception"""
 
 
 def best_files(anchor: Anchor, program: str, groups: Mapping[str, Sequence[Case]], row: Row) -> dict[str, str]:
@@ -64,34 +73,54 @@ def pytest_source(anchor: Anchor, groups: Mapping[str, Sequence[Case]], row: Row
     tests, written = "", list[Case]()
     for place, (name, group) in enumerate(groups.items()):
         cases = [case for case in smallest_first(group) if case not in written and (case.answered or anchor.scores)]
-        readable = [case for case in cases if not place or len(case.args) + len(case.expected or "") <= LONGEST]
+        readable = [case for case in cases if not place or _length(case) <= LONGEST]
         cases = readable or cases[:1]
         written += cases
         tests += _test(anchor, name, [case for case in cases if not case.raises], row)
-    if raising := [case for case in written if case.raises]:
-        rows = _rows((case.values, case.raises) for case in raising)
-        tests += _TEST.format(name="inputs_that_must_raise", second="exception", rows=rows, body=_RAISES)
-    needed = "".join(f"{line}\n" for line in imports((case.values, case.answer) for case in written))
-    own = "import anchor\nimport program" if _needs_anchor(anchor) else "import program"
-    head = _HEAD.format(function=anchor.problem.function, imports=needed, own_imports=own)
-    if _needs_anchor(anchor):
-        return re.sub(r"(import math|from typing import Any)\n", "", head) + tests
-    return f"{head}\n\n{inspect.getsource(comparison.same)}{tests}"
+    tests += _test(anchor, "inputs_that_must_raise", [case for case in written if case.raises], row)
+    return _around(anchor, tests, imports((case.values, _expectation(case)) for case in written))
+
+
+def _around(anchor: Anchor, tests: str, needed: Sequence[str]) -> str:
+    """The tests, with their imports before them and a copy of the code that observes and compares after them."""
+    lines, copies = {*_IMPORTS, *needed}, ""
+    for module in (observation, comparison):
+        source = inspect.getsource(module)
+        found = [node for node in parse(source).body if isinstance(node, ast.Import | ast.ImportFrom)]
+        lines.update(map(ast.unparse, found))
+        copies += "\n" + "".join(source.splitlines(keepends=True)[found[-1].end_lineno :])
+    head = _HEAD.format(
+        function=anchor.problem.function,
+        imports="\n".join(sorted(lines, key=lambda line: (line.startswith("from"), line))),
+        own_imports="import anchor\nimport program" if _needs_anchor(anchor) else "import program",
+        items=anchor.problem.limits.items,
+        compare="anchor.same(output, expected)" if "same" in anchor.parts else _SAME,
+    )
+    return head + tests + copies
 
 
 def _test(anchor: Anchor, name: str, cases: Sequence[Case], row: Row) -> str:
     if not cases:
         return ""
     if not anchor.scores:
-        loose = ", loose=True" if any(case.loose for case in cases) else ""
-        compare = "anchor.same" if "same" in anchor.parts else "same"
-        body = f"    assert {compare}(result(args), expected{loose * (compare == 'same')})"
-        return _TEST.format(name=name, second="expected", rows=_rows((c.values, c.answer) for c in cases), body=body)
+        rows = _rows((case.values, _expectation(case)) for case in cases)
+        return _TEST.format(name=name, second="right", rows=rows, body="check(args, **right)")
     reached = [row[case.id].metrics.get("score") if case.id in row else None for case in cases]
     floors = [-float("inf") if s is None or anchor.problem.goal != "score" else s - 1e-6 * abs(s) for s in reached]
-    body = "    assert anchor.score(result(args), *args) >= least"
+    body = "assert invoke(anchor.score, (result(args), *args)) >= least"
     rows = _rows(zip((case.values for case in cases), floors, strict=True))
     return _TEST.format(name=name, second="least", rows=rows, body=body)
+
+
+def _expectation(case: Case) -> dict[str, object]:
+    """The keyword arguments of the written file's `check`."""
+    rules = {"effects": case.expected_effects, "slack": case.tolerances, "loose": case.loose or None}
+    answer = {"raises": case.raises} if case.raises else {"expected": case.answer}
+    return answer | {name: rule for name, rule in rules.items() if rule is not None}
+
+
+def _length(case: Case) -> int:
+    return len(case.args) + len(case.expected or "") + len(case.effects or "")
 
 
 def _rows(pairs: Iterable[tuple[object, object]]) -> str:

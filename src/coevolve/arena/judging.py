@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import groupby
 
 from coevolve.arena.anchor import Anchor, as_number, finite
-from coevolve.arena.cases import Case, clipped, shown
-from coevolve.arena.comparison import same
+from coevolve.arena.cases import Case, clipped, shown, with_effects
+from coevolve.arena.comparison import differing_effect, same
 from coevolve.arena.running import NotLoaded, ending, run_calls
 from coevolve.core.execution import Call, Execution, Outcome
 from coevolve.core.identity import content_id
@@ -18,7 +18,12 @@ PASSED = Trial()
 WRONG, NOT_ALLOWED, NO_SCORE, ANCHOR_FAULT = "wrong", "not_allowed", "no_score", "anchor"
 DESCRIBED = "descriptor."
 _LINE = re.compile(r'program(?:\.py)?>?", line (\d+)')
-_CHECK = "def _coevolve_check(output, *args):\n    return check(output, *args) is not False\n"
+_CHECK = """
+from coevolve.sandbox.observation import invoke as _coevolve_invoke
+
+def _coevolve_check(*args):
+    return _coevolve_invoke(check, args) is not False
+"""
 
 
 async def judge(
@@ -49,23 +54,67 @@ async def objections(anchor: Anchor, evaluator: str, answers: Sequence[tuple[Cas
     return [clipped(ending(each)) if not each.ok else None if each.value else "it returned False" for each in outcomes]
 
 
+def matches(case: Case, outcome: Outcome) -> bool:
+    """Whether the outcome is the case's answer by the default comparison."""
+    if case.raises or not outcome.ok:
+        return outcome.exception == case.raises and not _wrong_effect(case, outcome)
+    right = same(outcome.value, case.answer, case.loose, case.strict, case.tolerances)
+    return right and not _wrong_effect(case, outcome)
+
+
+def reworded(function: str, cases: Sequence[Case], row: Mapping[str, Trial]) -> str:
+    """A sentence on the errors that a program raises rightly, but in other words than the seed. Or nothing."""
+    changed = [case for case in cases if case.message and case.id in row and row[case.id].ok and row[case.id].feedback]
+    if not changed:
+        return ""
+    case = min(changed, key=lambda each: len(each.args))
+    return (
+        f"An error's text changed in {len(changed)} of the cases: {case.call(function)} now says "
+        f"{row[case.id].feedback!r}, where the seed says {clipped(case.message)!r}."
+    )
+
+
+def _wrong_effect(case: Case, outcome: Outcome) -> str:
+    if case.expected_effects is None:
+        return ""
+    return differing_effect(outcome.effects, case.expected_effects, case.values, case.tolerances)
+
+
+def _told(case: Case, outcome: Outcome) -> str:
+    """What the program did, as far as the case compares it."""
+    result = shown(outcome.value) if outcome.ok else clipped(ending(outcome))
+    if lines := _LINE.findall(outcome.traceback):
+        result += f" (line {lines[-1]})"
+    if case.expected_effects is None:
+        return result
+    effects = {name: effect for name, effect in outcome.effects.items() if case.strict or name == "after"}
+    result = with_effects(result, effects, raised=not outcome.ok)
+    match _wrong_effect(case, outcome):
+        case "shared":
+            return f"{result}, but a mutable part of it is not a copy: it is in the arguments, or in the result twice"
+        case "after" if outcome.ok and "after" not in effects:
+            return f"{result}, and leaves the arguments unchanged"
+        case "form" if outcome.status == "raised" and not effects.get("form"):
+            return f"{result} at the call"
+    return result
+
+
 def _at_sight(anchor: Anchor, case: Case, outcome: Outcome) -> Trial | None:
     """The trial, unless the anchor must be asked."""
     if not outcome.ok:
-        if outcome.status == "raised" and outcome.exception == case.raises:
-            return PASSED
-        lines = _LINE.findall(outcome.traceback)
-        return Trial(outcome.status, feedback=clipped(ending(outcome)) + (f" (line {lines[-1]})" if lines else ""))
+        if outcome.status != "raised" or not matches(case, outcome):
+            return Trial(outcome.status, feedback=_told(case, outcome))
+        return Trial(feedback=clipped(outcome.message)) if case.message not in ("", outcome.message) else PASSED
     if anchor.scores:
         return None
     if not case.answered:
         return PASSED
-    if case.raises is None:
-        if "same" in anchor.parts:
-            return PASSED if codec.dumps(outcome.value) == case.expected else None
-        if same(outcome.value, case.answer, case.loose):
+    if "same" not in anchor.parts:
+        if matches(case, outcome):
             return PASSED
-    return Trial(WRONG, feedback=shown(outcome.value))
+    elif case.raises is None and not _wrong_effect(case, outcome):
+        return PASSED if codec.dumps(outcome.value) == case.expected else None
+    return Trial(WRONG, feedback=_told(case, outcome))
 
 
 def _question(anchor: Anchor, case: Case, outcome: Outcome) -> Call:

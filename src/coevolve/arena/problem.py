@@ -4,9 +4,11 @@ import ast
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from coevolve.arena.briefs import GoalName
 from coevolve.arena.cases import Case
+from coevolve.arena.signatures import Signature
 from coevolve.core.candidate import SEED, Candidate, Origin
 from coevolve.core.execution import Limits
 from coevolve.core.fitness import Descriptor
@@ -54,6 +56,11 @@ class Problem:
     def start(self) -> Candidate | None:
         return self.programs[0] if self.programs else None
 
+    @cached_property
+    def signature(self) -> Signature | None:
+        """The start's. None where no `def` at its top level shows it."""
+        return signature_in(self.start.text, self.function) if self.start else None
+
 
 def candidate_of(track: str, source: str, *, generation: int = 0, origin: Origin = SEED) -> Candidate:
     return Candidate.of_text(track, source, normalise_code(source), generation=generation, origin=origin)
@@ -69,3 +76,12 @@ def definition(source: str, name: str) -> ast.FunctionDef | None:
     """The last top-level function of that name."""
     found = [node for node in parse(source).body if isinstance(node, ast.FunctionDef) and node.name == name]
     return found[-1] if found else None
+
+
+def signature_in(source: str, name: str) -> Signature | None:
+    """None too for source that does not parse."""
+    try:
+        function = definition(source, name)
+    except (SyntaxError, ValueError, RecursionError):
+        return None
+    return Signature.of(function) if function else None

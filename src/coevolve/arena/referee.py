@@ -9,7 +9,7 @@ from typing import TypeAlias
 from coevolve.arena.anchor import Anchor
 from coevolve.arena.cases import Case, clipped
 from coevolve.arena.judging import ANCHOR_FAULT, judge
-from coevolve.arena.problem import Problem
+from coevolve.arena.problem import Problem, signature_in
 from coevolve.arena.running import PATIENCE, NotLoaded, run_calls
 from coevolve.core.candidate import Candidate
 from coevolve.core.context import Context, History
@@ -19,7 +19,7 @@ from coevolve.core.trial import Meeting, Trial
 Row: TypeAlias = Mapping[str, Trial]
 """One program's trials, by case id."""
 
-NOT_LOADED = "load"
+NOT_LOADED, SIGNATURE = "load", "signature"
 REHEARSALS = 512  # More than the slots that any sensible lag keeps in flight.
 SECOND_LAP_SECONDS = 0.5  # A race that takes longer is measured well enough by one lap.
 
@@ -96,6 +96,8 @@ class Referee:
         self, source: str, cases: Sequence[Case], *, repeat: int = 0, patience: int = PATIENCE, pooled: bool = False
     ) -> list[Trial]:
         """Run and judge, off the record."""
+        if change := self._changed_signature(source):
+            return [Trial(SIGNATURE, feedback=f"a signature that breaks callers: {change}")] * len(cases)
         seed, race = self.first_repeat + repeat, self.races and self.problem.goal == "fast"
         try:
             outcomes = await self.outcomes(source, cases, seed=seed, timed=race, patience=patience)
@@ -112,6 +114,7 @@ class Referee:
         """What the source does with each case. Raises NotLoaded."""
         problem = self.problem
         execution = Execution(source, limits=problem.limits, files=problem.files, seed=seed, timed=timed)
+        execution = replace(execution, observed=any(case.effects is not None for case in cases))
         calls = [Call(problem.function, case.args) for case in cases]
         return await run_calls(self.anchor.sandbox, execution, calls, patience=patience)
 
@@ -123,6 +126,12 @@ class Referee:
             return []
         meetings = zip(cases, outcomes, await judge(self.anchor, cases, outcomes), strict=True)
         return [(case, outcome.value) for case, outcome, trial in meetings if outcome.ok and trial.ok]
+
+    def _changed_signature(self, source: str) -> str:
+        """No case shows a renamed parameter, nor a changed default that every case overrides."""
+        ours = self.problem.signature if self.anchor.strict else None
+        theirs = signature_in(source, self.problem.function) if ours else None
+        return ours.broken_by(theirs) if ours and theirs else ""
 
     async def _play(self, cases: Mapping[str, Case], meetings: Sequence[Meeting], context: Context) -> list[Trial]:
         program, repeat = meetings[0].candidate, meetings[0].repeat

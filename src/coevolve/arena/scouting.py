@@ -90,9 +90,12 @@ class Scout:
         reach = self._reach
         if rng.random() < BOLD_SHARE:
             reach = replace(reach, magnitude=inf)
+        # An optional parameter that a parent leaves out varies from its default.
+        originals = [case.values for case in parents]
+        originals += [full for args in originals if len(full := self.anchor.completed(args)) > len(args)]
         found: dict[str, Case] = {}
         for _ in range(ROUNDS):
-            made = variants([case.values for case in parents], self.constants, rng, count, reach=reach)
+            made = variants(originals, self.constants, rng, count, reach=reach)
             inputs = [text for args in made if (text := codec.dumps(args)) not in besides and text not in found]
             admissions = await self.anchor.admit(inputs, limits=self.limits, patience=1)
             found |= {each.case.args: each.case for each in admissions if each.case and self.fair(each.case)}
@@ -101,7 +104,12 @@ class Scout:
         return list(found.values())[:count]
 
     def fair(self, case: Case) -> bool:
-        """An exception is the right answer only if the anchor raises it on purpose, or a user's case expects it."""
+        """An exception is the right answer only if the anchor raises it on purpose, or a user's case expects it.
+
+        The seed's own callers see any exception that it raises on an input which `valid` admits.
+        """
+        if self.anchor.strict and "valid" in self.anchor.parts and case.raises != "RecursionError":
+            return True
         expected = (known.raises for known in self.home)
         return case.raises is None or case.raises in self.anchor.deliberate or case.raises in expected
 

@@ -44,6 +44,7 @@ class Limits:
 class Call:
     """`args` is a sequence of values, or the text that `sandbox.codec.dumps` made of one, which saves encoding it.
 
+    Values beyond the function's positional parameters go to its keyword-only ones, in their order.
     With `rng`, a `random.Random` of that seed goes before the arguments.
     """
 
@@ -61,6 +62,7 @@ class Execution:
     `seed` before each call. `trusted` code runs under the limits but is not confined. `timed` measures each call's
     CPU time from outside its process, with the decoding of its arguments and the encoding of its value. `path` is the
     real file of trusted source: where that exists, the code runs in its folder and can import its neighbours.
+    With `observed`, each outcome has its `effects`.
     """
 
     source: str
@@ -75,6 +77,7 @@ class Execution:
     timed: bool = False
     stop_at_kill: bool = False
     path: str = ""
+    observed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +87,7 @@ class Outcome:
     `message` explains every status but "ok". `exception` is the name of the type raised. `cpu_seconds` is 0 unless the
     execution was timed, and `steps` is 0 unless it was traced or had a step limit. `arcs` counts each move from line
     to line; minus a function's first line stands for entering or leaving it. `truncated`: an iterator had more items.
+    `effects` is what else a caller could see, as `sandbox.observation.observe` gives it.
     """
 
     status: Status = "ok"
@@ -96,6 +100,7 @@ class Outcome:
     cpu_seconds: float = 0.0
     steps: int = 0
     arcs: Mapping[tuple[int, int], int] = field(default_factory=dict)
+    effects: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def ok(self) -> bool:

@@ -68,6 +68,7 @@ def _job(execution: Execution, folder: str) -> dict[str, Any]:
         "path": execution.path if execution.trusted and os.path.isfile(execution.path) else "",
         "seed": execution.seed,
         "trace": execution.trace,
+        "observed": execution.observed,
         "stop_at_kill": execution.stop_at_kill,
         "steps": limits.steps,
         "items": limits.items,

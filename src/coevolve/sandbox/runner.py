@@ -15,6 +15,7 @@ from typing import Any
 
 from coevolve.sandbox import codec
 from coevolve.sandbox.frames import read_frame
+from coevolve.sandbox.observation import invoke, observe
 
 KEPT = 2000  # Characters of a message, a traceback or printed text: enough to act on, and little in a prompt.
 _SHOWN_FRAMES = 8
@@ -43,6 +44,7 @@ def rehearse() -> None:
     """Do once, in the server, what the interpreter would otherwise set up in every child."""
     for _ in range(10):
         exec(compile("def f(x): return x", "<rehearsal>", "exec"), {})
+        observe(sorted, [[2, 1]], 1)
         codec.dumps(codec.loads('[1, 0.5, "a", {"tuple": [null]}]'))
         io.TextIOWrapper(io.BytesIO(), "utf-8")
 
@@ -136,6 +138,8 @@ class _Runner:
             os._exit(0)
         report = self._with_evidence(report)
         value = report.pop("value", "null")
+        if effects := report.pop("effects", ""):
+            value += f",{effects}"
         line = f"[{codec.to_text(report) if report else '{}'},{value}]\n".encode()
         while line:
             line = line[os.write(self.sink, line) :]
@@ -157,12 +161,27 @@ class _Runner:
         function, args = getattr(self.module, name), codec.loads(text)
         if rng is not None:
             args = (random.Random(rng), *args)
-        value, truncated = self._watched(self.job["steps"], lambda: codec.drain(function(*args), self.job["items"]))
+        steps, items = self.job["steps"], self.job["items"]
+        if not self.job["observed"]:
+            return self._returned(*self._watched(steps, lambda: codec.drain(invoke(function, args), items)))
+        value, error, effects = self._watched(steps, lambda: observe(function, args, items))
+        report = self._returned(value, "truncated" in effects) if error is None else self._explain(error)
+        return report | {"effects": self._effects(effects)}
+
+    def _returned(self, value: Any, truncated: bool) -> Report:
         try:
             text = codec.dumps(value, limit=self.job["value"])
         except codec.CodecError as error:
             return {"status": "output" if isinstance(error, codec.TooLarge) else "unsendable", "message": str(error)}
         return {"value": text, "truncated": True} if truncated else {"value": text}
+
+    def _effects(self, effects: dict[str, Any]) -> str:
+        """Values that cannot be sent fail no call, since the effects may not be judged. The reason stands for them."""
+        try:
+            return codec.dumps(effects, limit=self.job["value"])
+        except codec.CodecError as error:
+            reasons = {name: type(effects[name])([str(error)]) for name in ("after", "yielded") if name in effects}
+            return codec.dumps(effects | reasons)
 
     def _execute(self, code: CodeType) -> None:
         exec(code, self.module.__dict__)

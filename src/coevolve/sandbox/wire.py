@@ -1,7 +1,7 @@
 """Reading what a sandboxed process reports. Every byte may have been written by untrusted code.
 
-A line is `[report, value]` in JSON. Forging one gains nothing: it can say only what the code could have brought about
-by returning or raising, and CPU time is never taken from it.
+A line is `[report, value]` in JSON, with the effects as a third item where they were asked for. Forging one gains
+nothing: it can say only what the code could have brought about by its own doing, and CPU time is never taken from it.
 """
 
 import json
@@ -13,6 +13,7 @@ from coevolve.sandbox import codec
 _REPORTABLE = frozenset({"ok", "raised", "unsendable", "steps", "memory", "output", "exit"})
 _TEXTS = ("status", "exception", "message", "traceback", "printed")
 _FIELDS: dict[str, type] = {**dict.fromkeys(_TEXTS, str), "truncated": bool, "steps": int, "arcs": list}
+_EFFECTS = {"form": str, "after": tuple, "yielded": list, "truncated": bool, "shared": bool, "printed": str}
 _LONGEST_TEXT = 4096
 _LARGEST_COUNT = 1 << 62
 
@@ -24,11 +25,18 @@ class Garbage(ValueError):
 def read_outcome(line: bytes) -> Outcome:
     try:
         parts = json.loads(line)
-        if type(parts) is not list or len(parts) != 2 or type(parts[0]) is not dict:
+        if type(parts) is not list or len(parts) not in (2, 3) or type(parts[0]) is not dict:
             raise Garbage("It is not a report and a value.")
-        return Outcome(value=codec.decode(parts[1]), **_checked(parts[0]))
+        effects = _effects(codec.decode(parts[2])) if len(parts) == 3 else {}
+        return Outcome(value=codec.decode(parts[1]), effects=effects, **_checked(parts[0]))
     except (ValueError, RecursionError) as error:
         raise Garbage(str(error)[:200]) from None
+
+
+def _effects(effects: Any) -> dict[str, Any]:
+    if type(effects) is not dict or any(type(value) is not _EFFECTS.get(name) for name, value in effects.items()):
+        raise Garbage("It has an unknown effect, or one of the wrong type.")
+    return effects
 
 
 def _checked(report: dict[str, Any]) -> dict[str, Any]:

@@ -46,6 +46,16 @@ def read_source(folder: Path, given: str | Path, key: str, *, python: bool = Tru
     return source
 
 
+def require_synchronous(source: SourceFile, function: str) -> None:
+    definitions = [node for node in parse(source.text).body if getattr(node, "name", "") == function]
+    if definitions and isinstance(definitions[-1], ast.AsyncFunctionDef):
+        raise InputError(
+            f"{source.name}:{definitions[-1].lineno}: {function} is an async def, and programs are called, not "
+            "awaited. Move the work into a plain def, and name that one.",
+            key=["program"],
+        )
+
+
 def matching(folder: Path, patterns: Sequence[str], key: str) -> list[Path]:
     """The files that the patterns name. A folder stands for all that is in it."""
     found: dict[Path, None] = {}

@@ -12,6 +12,7 @@ from coevolve.api.files.program_sources import (
     neighbours,
     read_examples,
     read_source,
+    require_synchronous,
 )
 from coevolve.api.kinds.operators import require_full_isolation, slots_of, uses_model
 from coevolve.api.kinds.program import ProgramTask
@@ -25,6 +26,7 @@ from coevolve.arena.job import Lineup, ProgramJob
 from coevolve.arena.judging import judge
 from coevolve.arena.problem import EVALUATOR, PROGRAM, Problem, Slots, candidate_of, definition
 from coevolve.arena.referee import Referee
+from coevolve.arena.rounding import holds
 from coevolve.arena.running import NotLoaded
 from coevolve.arena.writers.cast import cast
 from coevolve.authoring import markers
@@ -38,6 +40,8 @@ from coevolve.core.job import Fingerprint
 
 EVALUATORS_KEPT = 6
 EXAMPLES_SHOWN = 4
+TRIAL_INPUTS = ("anchor", "files", "limits", "descriptors", "comparison")
+COMPARISON = "2"  # Raise it when the default comparison changes, so that a resume trusts no older trial or case.
 
 
 async def build(task: ProgramTask, workshop: Workshop) -> ProgramJob:
@@ -45,6 +49,8 @@ async def build(task: ProgramTask, workshop: Workshop) -> ProgramJob:
     sources = {
         key: read_source(folder, given, key) for key in (PROGRAM, "anchor", EVALUATOR) if (given := getattr(task, key))
     }
+    if PROGRAM in sources:
+        require_synchronous(sources[PROGRAM], task.function)
     programs = slots_of(task.tracks.program, PROGRAM, workshop, settings.population_size)
     evaluators = slots_of(task.tracks.evaluator, EVALUATOR, workshop, max(2, settings.population_size // 5))
     evaluators = replace(evaluators, population=max(EVALUATORS_KEPT, settings.elite_count, evaluators.population))
@@ -58,12 +64,13 @@ async def build(task: ProgramTask, workshop: Workshop) -> ProgramJob:
     _require_parts(anchor)
     anchor = await _with_examples_answered(anchor)
     fingerprint = _fingerprint(anchor, settings.repeats)
-    trial_inputs = {
-        key: value for key, value in fingerprint.scoring.items() if key in ("anchor", "files", "limits", "descriptors")
-    }
-    referee = Referee(anchor, content_id(fingerprint.fixed, trial_inputs), settings.repeats)
     name = sources[EVALUATOR].name if EVALUATOR in sources else "The examples"
-    registry = await Registry.open(referee, settings.seed, evaluator_name=name)
+    registry = await Registry.open(_referee(anchor, fingerprint, settings.repeats), settings.seed, evaluator_name=name)
+    if any(case.effects is not None or holds(case.answer) for case in registry.scout.home):
+        # Effects and floats are what the comparison's version bears on. Other runs keep their trials.
+        fingerprint = replace(fingerprint, scoring={**fingerprint.scoring, "comparison": COMPARISON})
+        referee = _referee(anchor, fingerprint, settings.repeats)
+        registry = Registry(referee, registry.scout, registry.first, settings.seed)
     if PROGRAM in sources:
         await _require_loads(registry, sources[PROGRAM], PROGRAM)
     for source in opponents:
@@ -217,6 +224,11 @@ async def _require_loads(registry: Registry, source: SourceFile, key: str) -> No
         missing = error.outcome.exception in ("ModuleNotFoundError", "FileNotFoundError")
         advice = " A program sees only the interpreter's packages and what the task lists under files." * missing
         raise InputError(f"{source.name} does not load: {error}{advice}", key=[key]) from None
+
+
+def _referee(anchor: Anchor, fingerprint: Fingerprint, repeats: int) -> Referee:
+    trial_inputs = {key: value for key, value in fingerprint.scoring.items() if key in TRIAL_INPUTS}
+    return Referee(anchor, content_id(fingerprint.fixed, trial_inputs), repeats)
 
 
 def _fingerprint(anchor: Anchor, repeats: int) -> Fingerprint:

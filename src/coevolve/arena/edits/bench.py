@@ -12,6 +12,7 @@ from coevolve.arena.cases import Case
 from coevolve.arena.edits import sieve
 from coevolve.arena.edits.hints import Example, Hints, Raised, suspicion
 from coevolve.arena.edits.source import Edit, Source
+from coevolve.arena.judging import matches
 from coevolve.arena.running import run_calls
 from coevolve.core.execution import Call, Execution, Limits, Outcome, Sandbox
 
@@ -28,10 +29,7 @@ class Run(NamedTuple):
 
     @property
     def passed(self) -> bool:
-        case, outcome = self
-        if case.raises or not outcome.ok:
-            return outcome.exception == case.raises
-        return comparison.same(outcome.value, case.answer, case.loose)
+        return matches(self.case, self.outcome)
 
     @property
     def example(self) -> Example:
@@ -51,7 +49,8 @@ class Bench:
 
     async def trace(self, source: str, cases: Sequence[Case]) -> list[Run]:
         """The cheapest first. Raises NotLoaded."""
-        execution = Execution(source, limits=self.limits, files=self.files, trace=True)
+        observed = any(case.effects is not None for case in cases)
+        execution = Execution(source, limits=self.limits, files=self.files, trace=True, observed=observed)
         calls = [Call(self.function, case.args) for case in cases]
         runs = map(Run, cases, await run_calls(self.sandbox, execution, calls, patience=1))
         return sorted(runs, key=lambda run: self._own_steps(run))
@@ -74,8 +73,11 @@ class Bench:
         for run in runs:
             steps = max(self._own_steps(run), 0 if run.passed else usual)
             allowed = min(_ROOM * steps + _SPARE_STEPS, 2 * (self.limits.steps or steps))
-            cases.append((run.case.values, run.case.raises, run.case.answer, run.case.loose, allowed))
-        call = Call("sift", (method, (source.text, spans, self.function, cases), [e.splices for e in edits], *args))
+            case = run.case
+            expected = (case.raises, case.answer, case.expected_effects)
+            cases.append((case.values, expected, case.loose, case.tolerances, allowed))
+        subject = (source.text, spans, self.function, cases, self.limits.items)
+        call = Call("sift", (method, subject, [e.splices for e in edits], *args))
         limits = replace(self.limits, steps=None, seconds=_SECONDS)
         # The import lets the sandbox see which heavy packages the program needs loaded.
         imports = "\n".join(f"# {line.strip()}" for line in source.lines if "import " in line)

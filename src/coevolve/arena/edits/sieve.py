@@ -13,18 +13,20 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from coevolve.sandbox.observation import invoke, observe
+
 if TYPE_CHECKING:
-    from coevolve.arena.comparison import same
+    from coevolve.arena.comparison import differing_effect, same
 
 SECONDS = 0.02  # For work that no count of lines sees, such as a huge power.
 TIMEOUT_STEPS = 100_000  # What running out of time is charged as.
 LOADING_STEPS = 1_000_000
 FAILING_TRIED = 3  # An edit that mends none of the cheapest failing cases is not tried on the others.
 BROKEN = 3  # An edit that breaks more passing cases than this, and than it mends, is given up.
-ITEMS = 10_000
 FILE = "<edited>"
 
 Splices = Sequence[tuple[int, int, str]]
+Answer = tuple[str | None, Any, Any]  # The name of what was raised, the value, and the effects where they count.
 
 
 class Overrun(BaseException):
@@ -37,10 +39,13 @@ class Silence(io.StringIO):
 
 
 class Sieve:
-    """`spans` are those of the top-level functions. A case is its arguments, the name of the exception that is right
-    (or None), the value that is right, whether to compare loosely, and the lines that it may run."""
+    """`spans` are those of the top-level functions. A case is its arguments, the right answer, whether to compare
+    loosely, the tolerances of floats, and the lines that it may run. An iterator is drained of at most `items`."""
 
-    def __init__(self, source: str, spans: Sequence[tuple[int, int]], function: str, cases: Sequence[Any]) -> None:
+    def __init__(
+        self, source: str, spans: Sequence[tuple[int, int]], function: str, cases: Sequence[Any], items: int
+    ) -> None:
+        self.items = items
         self.source, self.spans, self.function, self.cases = source, spans, function, cases
         self.packed = [pickle.dumps(case[0]) for case in cases]  # Only a quick deep copy: it never leaves here.
         self.spent = 0
@@ -116,24 +121,34 @@ class Sieve:
                 return None
         return passed
 
-    def is_right(self, answer: tuple[str | None, Any], at: int) -> bool:
-        _, raises, expected, loose, _ = self.cases[at]
-        return answer[0] == raises and (raises is not None or alike(answer[1], expected, loose))
+    def is_right(self, answer: Answer, at: int) -> bool:
+        args, expected, loose, slack, _ = self.cases[at]
+        return alike(answer, expected, args, loose, slack)
 
-    def unchanged(self, answer: tuple[str | None, Any], at: int) -> bool:
-        return answer[0] == self.before[at][0] and alike(answer[1], self.before[at][1], False)
+    def unchanged(self, answer: Answer, at: int) -> bool:
+        args, (_, _, effects), _, slack, _ = self.cases[at]
+        raised, value, before = self.before[at]
+        if before and "form" not in effects:
+            before = {"after": before.get("after", args)}
+        return alike(answer, (raised, value, before), args, False, slack)
 
-    def answer(self, function: Any, at: int, *, counted: bool = True) -> tuple[str | None, Any]:
-        """The name of what was raised, or None and the value."""
+    def answer(self, function: Any, at: int, *, counted: bool = True) -> Answer:
+        """A call that is not `counted` is only timed, so its effects are left out."""
         args = pickle.loads(self.packed[at])
+        _, (_, _, effects), _, _, steps = self.cases[at]
 
-        def call() -> Any:
-            value = function(*args)
-            return list(islice(value, ITEMS)) if hasattr(value, "__next__") else value
+        def call() -> Answer:
+            if counted and effects is not None:
+                value, error, seen = observe(function, args, self.items)
+                return None if error is None else type(error).__name__, value, seen
+            value = invoke(function, args)
+            return None, list(islice(value, self.items)) if hasattr(value, "__next__") else value, None
 
-        return self.bounded(call, self.cases[at][4], counted=counted)
+        raised, answer = self.bounded(call, steps, counted=counted)
+        return answer or (raised, None, None)
 
     def bounded(self, action: Callable[[], Any], steps: int, *, counted: bool = True) -> tuple[str | None, Any]:
+        """The name of what was raised, or None and the value."""
         left = steps
 
         def count(frame: Any, event: str, argument: Any) -> Any:
@@ -173,9 +188,12 @@ class Sieve:
         self.module.update(kept)
 
 
-def alike(output: Any, expected: Any, loose: bool) -> bool:
+def alike(answer: Answer, expected: Answer, args: Sequence[Any], loose: bool, slack: Any) -> bool:
+    raises, value, effects = expected
     try:
-        return same(output, expected, loose)
+        if answer[0] != raises or (effects is not None and differing_effect(answer[2], effects, args, slack)):
+            return False
+        return raises is not None or same(answer[1], value, loose, "form" in (effects or ()), slack)
     except Exception:
         return False
 

@@ -1,6 +1,6 @@
 """Runs inside the sandbox, as source: which inputs tell a program from its mutants, and from careless readings of them.
 
-It imports nothing of coevolve. Its answers steer the search for inputs; they never judge a program.
+Its answers steer the search for inputs; they never judge a program.
 """
 
 import math
@@ -11,6 +11,8 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
+
+from coevolve.sandbox.observation import invoke
 
 SPARE_STEPS = 200  # A mutant that runs three times the program's lines, and this many more, is taken to loop for ever.
 SECONDS = 0.05  # For work that no line count sees, such as a huge power.
@@ -144,7 +146,9 @@ def _answer(name: str, function: str, packed: bytes, allowed: int) -> tuple[str,
         signal.setitimer(signal.ITIMER_VIRTUAL, SECONDS + allowed / 1e6)
         sys.settrace(lambda frame, event, arg: count if frame.f_code.co_filename == "<probed>" else None)
         try:
-            value = _functions[function](*args)
+            value = invoke(_functions[function], args)
+            if value is None and pickle.dumps(args) != pickle.dumps(pickle.loads(packed)):
+                return "changed in place", args
             return "returned", list(value) if hasattr(value, "__next__") else value
         finally:
             sys.settrace(None)
