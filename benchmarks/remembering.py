@@ -23,7 +23,7 @@ from coevolve.memory.components import SIGNAL_WEIGHTS
 from coevolve.memory.config import complete
 from coevolve.memory.evolving.metrics import retrieval_metrics
 from coevolve.memory.evolving.questions import KnowledgeBase, QuestionCase, question_case
-from coevolve.memory.evolving.workbench import TrialMemory, shared_workbench
+from coevolve.memory.evolving.trial_cache import TrialMemory, shared_trial_cache
 from coevolve.memory.interpreter import Interpreter
 from coevolve.memory.retrieval.packing import Packed
 from coevolve.memory.retrieval.plain import PlainRag
@@ -146,17 +146,20 @@ def embedder() -> Embedder:
 def readings_on_disk() -> Iterator[None]:
     """Keep what the language stages made between invocations, for as long as their code stays the same."""
     code = b"".join(path.read_bytes() for path in sorted(Path(language.__file__).parent.glob("*.py")))
-    path, shelf = CACHE / "readings" / f"{blake2b(code, digest_size=8).hexdigest()}.pickle", shared_workbench().shelf
+    path, stage_cache = (
+        CACHE / "readings" / f"{blake2b(code, digest_size=8).hexdigest()}.pickle",
+        shared_trial_cache().stage_cache,
+    )
     if path.exists():
-        shelf.results.update(pickle.loads(path.read_bytes()))
-    before = sum(map(len, shelf.results.values()))
+        stage_cache.results.update(pickle.loads(path.read_bytes()))
+    before = sum(map(len, stage_cache.results.values()))
     try:
         yield
     finally:
-        if sum(map(len, shelf.results.values())) > before:
+        if sum(map(len, stage_cache.results.values())) > before:
             path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
-                pickle.dump(shelf.results, draft)
+                pickle.dump(stage_cache.results, draft)
             Path(draft.name).replace(path)
 
 
@@ -191,14 +194,14 @@ def interpreter(config: Config) -> Interpreter:
         config=complete(flat(config), ()),
         embedder=embedder(),
         chat={},
-        shelf=shared_workbench().shelf,
+        stage_cache=shared_trial_cache().stage_cache,
         templates=Templates(),
         warn=progress,
     )
 
 
 def remembered(dataset: Dataset, config: Config) -> list[Packed]:
-    memory = TrialMemory(interpreter(config), shared_workbench())
+    memory = TrialMemory(interpreter(config), shared_trial_cache())
 
     async def retrieve() -> list[Packed]:
         return [await memory.retrieve(question) for question in dataset.questions]

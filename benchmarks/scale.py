@@ -22,11 +22,11 @@ from benchmarks.harness import arguments, publish
 from benchmarks.remembering import embedder, progress
 from coevolve.memory import Fact, Memory, Source
 from coevolve.memory.config import complete
-from coevolve.memory.retrieval.index import Index
-from coevolve.memory.retrieval.passages import Passage, Span, keys_of
+from coevolve.memory.indexing.beliefs import Beliefs
+from coevolve.memory.indexing.index import Index
+from coevolve.memory.indexing.passages import Passage, Span, keys_of
 from coevolve.memory.retrieval.question import read_question
 from coevolve.memory.retrieval.retriever import Retriever
-from coevolve.memory.storage.beliefs import Beliefs
 from coevolve.models.embedding.embedder import Embedder
 
 SYLLABLES = [consonant + vowel for consonant in "bdfklmnprstvz" for vowel in "aeiou"]

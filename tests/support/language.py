@@ -8,7 +8,7 @@ from coevolve.core.usage import Usage
 from coevolve.memory.facts import Source
 from coevolve.memory.language.components import COMPONENTS
 from coevolve.memory.language.english import English
-from coevolve.memory.language.exams import EXAMS
+from coevolve.memory.language.stage_metrics import STAGE_METRICS
 from coevolve.memory.stages import Tools
 from coevolve.models.embedding.factory import open_embedder
 
@@ -49,8 +49,8 @@ class Bench:
         return reading
 
     def score(self, component, case):
-        EXAMS[component].check(case)
-        return asyncio.run(EXAMS[component].score(case, self.config, self.tools, self._results))
+        STAGE_METRICS[component].check(case)
+        return asyncio.run(STAGE_METRICS[component].score(case, self.config, self.tools, self._results))
 
 
 def _source(text):

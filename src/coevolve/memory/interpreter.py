@@ -13,12 +13,12 @@ from coevolve.memory.encode.abstraction import Abstraction, Clusters, Member, ab
 from coevolve.memory.encode.encoder import Encoder
 from coevolve.memory.encode.units import Unit
 from coevolve.memory.facts import Reading, Source
+from coevolve.memory.indexing.index import Embed, Index
+from coevolve.memory.indexing.passages import Passage, passages_of, spans_of
 from coevolve.memory.language.english import English
-from coevolve.memory.retrieval.index import Embed, Index
-from coevolve.memory.retrieval.passages import Passage, passages_of, spans_of
 from coevolve.memory.retrieval.question import Question, read_question
 from coevolve.memory.stages import Ask, Background, Config, Language, Stage, Tools
-from coevolve.memory.storage.shelf import Shelf, Version
+from coevolve.memory.storage.cache import StageCache, Version
 from coevolve.models.embedding.embedder import Embedder
 
 T = TypeVar("T")
@@ -38,13 +38,13 @@ class Interpreter:
     config: Config
     embedder: Embedder
     chat: Mapping[str, Ask]
-    shelf: Shelf
+    stage_cache: StageCache
     templates: Templates
     warn: Callable[[str], None]
 
     @property
     def embed(self) -> Embed:
-        return partial(self.shelf.embed, self.embedder)
+        return partial(self.stage_cache.embed, self.embedder)
 
     def tools(self, stage: str) -> Tools:
         return Tools(self.embedder, self.chat.get(self._model(stage)), self.warn)
@@ -66,12 +66,12 @@ class Interpreter:
 
     async def results(self, stage: Stage[T], sources: Sequence[Source]) -> list[T]:
         version, settings = self.version(stage), self.config[stage.name]
-        known = self.shelf.fetch(version, stage.result, sources)
+        known = self.stage_cache.fetch(version, stage.result, sources)
         missing = [source for source in dict.fromkeys(sources) if source not in known]
         size = settings.get("batch_size", PAID_BATCH) if self.chat else BATCH
         for batch in (missing[start : start + size] for start in range(0, len(missing), size)):
             made = dict(zip(batch, await stage.run(batch, settings, self.tools(stage.name)), strict=True))
-            self.shelf.keep(version, stage.result, made)
+            self.stage_cache.keep(version, stage.result, made)
             known |= made
         return [known[source] for source in sources]
 
@@ -129,10 +129,10 @@ class Interpreter:
             if members := clusters.join(Member(source.id, unit.text), vector):
                 key = content_id([(member.source, member.text) for member in members])
                 version = Version(f"abstraction {len(made)}", key, model and content_id(asking))
-                found = self.shelf.fetch(version, Abstraction, [source])
+                found = self.stage_cache.fetch(version, Abstraction, [source])
                 if not found:
                     found[source] = await abstract(members, settings, self.tools("encode"), self.templates)
-                    self.shelf.keep(version, Abstraction, found)
+                    self.stage_cache.keep(version, Abstraction, found)
                 made.append(found[source])
         return made
 

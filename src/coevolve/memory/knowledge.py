@@ -3,9 +3,9 @@
 import asyncio
 
 from coevolve.memory.facts import Reading
+from coevolve.memory.indexing.beliefs import Beliefs
+from coevolve.memory.indexing.index import Index
 from coevolve.memory.interpreter import BATCH, LANGUAGE, Interpreter
-from coevolve.memory.retrieval.index import Index
-from coevolve.memory.storage.beliefs import Beliefs
 from coevolve.memory.storage.file import MemoryFile
 
 

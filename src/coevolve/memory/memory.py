@@ -206,7 +206,7 @@ class Memory:
             config=self._config,
             embedder=embedder_of(self._file, self._roles, self._state, self._config),
             chat={model.name: model.complete for model in self._roles.chat("default")},
-            shelf=self._file,
+            stage_cache=self._file,
             templates=Templates(),
             warn=self._warn,
         )

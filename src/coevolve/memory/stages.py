@@ -82,7 +82,7 @@ class Results(Protocol):
         """The stage's results under the configuration on trial, from the cache where they are there."""
 
 
-class Exam(Protocol):
+class StageMetric(Protocol):
     """Scores one component alone, on cases of its own kind."""
 
     @property

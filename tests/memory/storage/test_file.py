@@ -4,8 +4,8 @@ from datetime import datetime
 import pytest
 
 from coevolve.memory.facts import Reading, Sentence, Source
+from coevolve.memory.storage.cache import Version
 from coevolve.memory.storage.file import MemoryFile
-from coevolve.memory.storage.shelf import Version
 
 FIRST = Source("One.", id="a", author="Ana", title="T", section="s", time=datetime(2024, 3, 9, 14, 30), experience=True)
 SECOND = Source("Two.", id="b")

@@ -17,9 +17,9 @@ from coevolve.memory.evolving import suites
 from coevolve.memory.evolving.grading import AnswerGrader, Grader
 from coevolve.memory.evolving.metrics import RETRIEVAL_METRICS
 from coevolve.memory.evolving.questions import KnowledgeBase, QuestionCase, question_case
-from coevolve.memory.evolving.scorers import ExamScorer, MemoryScorer, PlainScorer, Stages
+from coevolve.memory.evolving.scorers import MemoryScorer, PlainScorer, Stages, StageScorer
 from coevolve.memory.evolving.space import memory_space
-from coevolve.memory.language.exams import EXAMS
+from coevolve.memory.language.stage_metrics import STAGE_METRICS
 from coevolve.tuning.baseline import Baseline
 from coevolve.tuning.cases import Case
 from coevolve.tuning.goal import Goal
@@ -54,7 +54,7 @@ class MemoryJob(TuningJob):
 def memory_job(task: MemoryTask, stages: Stages, workshop: Workshop) -> MemoryJob:
     named = {name.partition(".")[0] for name in task.evolve or ()}
     if task.cases is None:
-        stage = next(iter(named)) if len(named) == 1 and named <= EXAMS.keys() else None
+        stage = next(iter(named)) if len(named) == 1 and named <= STAGE_METRICS.keys() else None
         bases = {**({} if stage else suites.shipped_knowledge_bases()), **task.knowledge_bases}
         task = task.model_copy(update={"cases": suites.shipped_cases(stage), "knowledge_bases": bases})
     split = task._split(workshop)
@@ -73,7 +73,7 @@ def memory_job(task: MemoryTask, stages: Stages, workshop: Workshop) -> MemoryJo
     facts, baseline = stages.embedding.facts, None
     scorer: Scorer
     if stage:
-        scorer = ExamScorer(stages=stages, exam=EXAMS[stage], component=stage)
+        scorer = StageScorer(stages=stages, metric=STAGE_METRICS[stage], component=stage)
     else:
         grader = _grader(task, goal, space, workshop)
         facts["Scored by"] = grader.label
@@ -101,18 +101,22 @@ def memory_job(task: MemoryTask, stages: Stages, workshop: Workshop) -> MemoryJo
 def _stage_examined(cases: Sequence[Case], named: set[str]) -> str | None:
     """The language stage that the cases are for, or None for questions."""
     first = cases[0].fields
-    stage = None if "query" in first else next((name for name, exam in EXAMS.items() if exam.field in first), None)
+    stage = (
+        None
+        if "query" in first
+        else next((name for name, metric in STAGE_METRICS.items() if metric.field in first), None)
+    )
     if stage is None:
         return None
     if others := sorted(named - {stage}):
         raise InputError(
-            f"evolve names {others[0]}, but the cases have {EXAMS[stage].field}, and so score {stage} alone. "
+            f"evolve names {others[0]}, but the cases have {STAGE_METRICS[stage].field}, and so score {stage} alone. "
             "Give cases with a query to evolve other stages.",
             key=("evolve",),
         )
     for case in cases:
         try:
-            EXAMS[stage].check(case.fields)
+            STAGE_METRICS[stage].check(case.fields)
         except InputError:
             raise
         except ValueError as error:

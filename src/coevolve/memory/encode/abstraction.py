@@ -9,7 +9,7 @@ import numpy as np
 from coevolve.authoring.wording import Templates
 from coevolve.memory.encode.encoder import request
 from coevolve.memory.encode.units import Unit
-from coevolve.memory.retrieval.column import Column, Scores
+from coevolve.memory.indexing.column import Column, Scores
 from coevolve.memory.stages import Settings, Tools
 from coevolve.memory.words import content_words, stem
 

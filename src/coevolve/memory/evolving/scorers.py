@@ -14,11 +14,11 @@ from coevolve.core.trial import FREE, Trial
 from coevolve.core.usage import Usage
 from coevolve.memory.evolving.grading import Grader
 from coevolve.memory.evolving.questions import QuestionCase
-from coevolve.memory.evolving.workbench import TrialMemory, Workbench, shared_workbench
+from coevolve.memory.evolving.trial_cache import TrialCache, TrialMemory, shared_trial_cache
 from coevolve.memory.interpreter import LANGUAGE, READING_REVISION, Interpreter
 from coevolve.memory.retrieval.packing import Packed
 from coevolve.memory.retrieval.plain import Method, PlainRag
-from coevolve.memory.stages import Exam
+from coevolve.memory.stages import StageMetric
 from coevolve.models.embedding.embedder import Embedder
 from coevolve.models.embedding.evolution import EmbeddingRun
 from coevolve.models.roles import typical_usage
@@ -39,11 +39,11 @@ class Stages:
     embedding: EmbeddingRun
     models: Sequence[Model]
     templates: Templates
-    _own: Workbench = field(default_factory=Workbench)
+    _own: TrialCache = field(default_factory=TrialCache)
 
     @property
-    def workbench(self) -> Workbench:
-        return self._own if self.models else shared_workbench()
+    def trial_cache(self) -> TrialCache:
+        return self._own if self.models else shared_trial_cache()
 
     @property
     def fingerprint(self) -> dict[str, str]:
@@ -66,7 +66,7 @@ class Stages:
             config=config,
             embedder=self.embedding.embedder_for(config),
             chat={model.name: partial(context.ask, model, shared_as="memory") for model in self.models},
-            shelf=self.workbench.shelf,
+            stage_cache=self.trial_cache.stage_cache,
             templates=self.templates,
             warn=lambda message: context.warn(f"memory_{content_id(message)}", message),
         )
@@ -95,7 +95,7 @@ class MemoryScorer:
 
     async def score(self, config: Config, cases: Sequence[Case], repeat: int, context: Context) -> Sequence[Trial]:
         interpreter = self.stages.interpreter(config, context)
-        memory = TrialMemory(interpreter, self.stages.workbench)
+        memory = TrialMemory(interpreter, self.stages.trial_cache)
 
         async def retrieve(question: QuestionCase) -> tuple[Packed, float]:
             retriever = await memory.retriever(question)
@@ -149,9 +149,9 @@ class PlainScorer(MemoryScorer):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExamScorer:
+class StageScorer:
     stages: Stages
-    exam: Exam
+    metric: StageMetric
     component: str
 
     @property
@@ -169,7 +169,9 @@ class ExamScorer:
     async def score(self, config: Config, cases: Sequence[Case], repeat: int, context: Context) -> Sequence[Trial]:
         interpreter, trials = self.stages.interpreter(config, context), []
         for case in cases:
-            metrics = await self.exam.score(case.fields, config, interpreter.tools(self.component), interpreter.results)
+            metrics = await self.metric.score(
+                case.fields, config, interpreter.tools(self.component), interpreter.results
+            )
             feedback = metrics.pop("feedback", "")
             trials.append(Trial(metrics=metrics, feedback=feedback))
         await asyncio.sleep(0)

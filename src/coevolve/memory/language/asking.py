@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from coevolve.memory.dates import find_dates
 from coevolve.memory.facts import Fact, FactKind
-from coevolve.memory.language.claims import Claim, Scene
 from coevolve.memory.language.inflection import inflected
+from coevolve.memory.language.open_facts import OpenFact, ParsedSentence
 from coevolve.memory.language.prompts import request, usable
 from coevolve.memory.stages import Tools
 
@@ -19,11 +19,11 @@ RELATION = re.compile(
 CONTRACTIONS = {"can't": "can not", "cannot": "can not", "won't": "will not", "n't": " not"}
 
 
-async def suggested(scenes: Sequence[Scene], kind: FactKind, prompt: str, tools: Tools) -> list[Claim]:
+async def suggested(parses: Sequence[ParsedSentence], kind: FactKind, prompt: str, tools: Tools) -> list[OpenFact]:
     """Lines of a reply that cannot be read are left out, and the user is told."""
-    claims: list[Claim] = []
-    for start in range(0, len(scenes) if tools.ask else 0, SENTENCES_A_CALL):
-        part = scenes[start : start + SENTENCES_A_CALL]
+    claims: list[OpenFact] = []
+    for start in range(0, len(parses) if tools.ask else 0, SENTENCES_A_CALL):
+        part = parses[start : start + SENTENCES_A_CALL]
         assert tools.ask is not None
         reply = usable(await tools.ask(request(prompt, "facts_reply", text=_shown(part))))
         if reply.strip(" .").upper() == "NONE":
@@ -32,31 +32,31 @@ async def suggested(scenes: Sequence[Scene], kind: FactKind, prompt: str, tools:
         facts = [fact for line in lines if (fact := _fact(line, part, kind))]
         if not facts or len(facts) < sum("|" in line for line in lines):
             tools.warn(f"A reply with {kind} facts could not be read in full. The facts found by rule are kept.")
-        claims += [Claim(fact, (fact.subject,), (fact.object,)) for fact in facts]
+        claims += [OpenFact(fact, (fact.subject,), (fact.object,)) for fact in facts]
     return claims
 
 
-def _shown(scenes: Sequence[Scene]) -> str:
-    source = scenes[0].source
+def _shown(parses: Sequence[ParsedSentence]) -> str:
+    source = parses[0].source
     lines = [f"Written by {source.author}."] if source.author else []
     lines += [f"Written on {source.time.date().isoformat()}."] if source.time else []
-    return "\n".join([*lines, *(f"{n}. {' '.join(scene.span.text.split())}" for n, scene in enumerate(scenes, 1))])
+    return "\n".join([*lines, *(f"{n}. {' '.join(parsed.span.text.split())}" for n, parsed in enumerate(parses, 1))])
 
 
-def _fact(line: str, scenes: Sequence[Scene], kind: FactKind) -> Fact | None:
+def _fact(line: str, parses: Sequence[ParsedSentence], kind: FactKind) -> Fact | None:
     match = LINE.fullmatch(line)
-    if match is None or not 1 <= int(match[1]) <= len(scenes):
+    if match is None or not 1 <= int(match[1]) <= len(parses):
         return None
-    scene, (subject, said, rest) = scenes[int(match[1]) - 1], (" ".join(part.split()) for part in match.group(2, 3, 4))
+    parsed, (subject, said, rest) = parses[int(match[1]) - 1], (" ".join(part.split()) for part in match.group(2, 3, 4))
     relation, negated, modality = _relation(said)
-    dates = find_dates(rest, scene.source.time.date() if scene.source.time else None)
+    dates = find_dates(rest, parsed.source.time.date() if parsed.source.time else None)
     if not (subject and relation):
         return None
     return Fact(
         subject=subject,
         relation=relation,
         object=rest,
-        sentence=scene.index,
+        sentence=parsed.index,
         kind=kind,
         negated=negated,
         modality=modality,

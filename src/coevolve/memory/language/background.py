@@ -47,7 +47,7 @@ class Thread:
                 del self._counts[term], self.topic[term]
 
 
-class Knowledge:
+class DiscourseHistory:
     """`about` holds the terms of the facts on each subject, and `meant` the senses that each word has had."""
 
     def __init__(self) -> None:

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from coevolve.memory.language import lexicon
-from coevolve.memory.language.claims import Claim, Words
 from coevolve.memory.language.clauses import Clause, child, is_plural, nominal
 from coevolve.memory.language.inflection import inflected
 from coevolve.memory.language.lexicon import Change
+from coevolve.memory.language.open_facts import OpenFact, Words
 from coevolve.memory.language.wordnet import Field, wordnet
 
 
-def states(clause: Clause, *, before: bool, **fields: Any) -> Iterator[Claim]:
+def states(clause: Clause, *, before: bool, **fields: Any) -> Iterator[OpenFact]:
     """The states that held before the event, or that hold after it."""
     thing, tense = child(clause.verb, "dobj", "attr", "acomp"), "past" if before else "present"
     named = False
@@ -33,16 +33,16 @@ def states(clause: Clause, *, before: bool, **fields: Any) -> Iterator[Claim]:
         elif blank:
             links = (each for each in clause.verb.subtree if each.lower_ == change.link and each.dep_ == "prep")
             target = next((child(each, "pobj") for each in links), None) if change.link else thing
-            if target is None or clause.scene.date_at(target) or (change.verb == "live" and target.pos_ != "PROPN"):
+            if target is None or clause.parsed.date_at(target) or (change.verb == "live" and target.pos_ != "PROPN"):
                 continue
-            words = [word for word in nominal(target) if not clause.scene.date_at(word) or word.i < target.i]
+            words = [word for word in nominal(target) if not clause.parsed.date_at(word) or word.i < target.i]
             verb, rest, named = f"{verb} {link}".strip(), words, True
         elif thing is not None and not change.of_object:
             continue
         holds = change.begins != before
         exclusive = holds and not before and (change.verb == "live" or link.startswith("married"))
         rest = [*rest, "before"] if before else rest
-        yield clause.scene.claim(holder, verb, rest, negated=not holds, exclusive=exclusive, **fields)
+        yield clause.parsed.claim(holder, verb, rest, negated=not holds, exclusive=exclusive, **fields)
 
 
 def _from_adjective(clause: Clause) -> list[Change]:

@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from coevolve.memory.facts import Period
-from coevolve.memory.language.claims import HEARER, Claim, Scene, Words
 from coevolve.memory.language.inflection import base_form, inflected
+from coevolve.memory.language.open_facts import HEARER, OpenFact, ParsedSentence, Words
 
 if TYPE_CHECKING:
     from spacy.tokens import Token
@@ -59,7 +59,7 @@ def is_plural(head: "Token") -> bool:
 @dataclass(frozen=True)
 class Clause:
     verb: "Token"
-    scene: Scene
+    parsed: ParsedSentence
 
     @property
     def lemma(self) -> str:
@@ -73,7 +73,7 @@ class Clause:
         thing = child(self.verb, "dobj")
         is_gerund = thing is not None and thing.lower_.endswith("ing") and not thing.n_lefts and base_form(thing.lower_)
         verb = child(self.verb, "xcomp") or (thing if is_gerund else None)
-        return None if verb is None else Clause(verb, self.scene)
+        return None if verb is None else Clause(verb, self.parsed)
 
     @property
     def _particles(self) -> list[str]:
@@ -81,7 +81,7 @@ class Clause:
 
     @property
     def outer(self) -> "Clause | None":
-        return None if self.verb.head == self.verb else Clause(self.verb.head, self.scene)
+        return None if self.verb.head == self.verb else Clause(self.verb.head, self.parsed)
 
     @cached_property
     def _twin(self) -> "Clause | None":
@@ -102,15 +102,15 @@ class Clause:
         if own is None and self.outer and verb.dep_ in ("conj", "advcl", "xcomp", "pcomp"):
             above = verb.head.head if verb.dep_ == "pcomp" else verb.head
             doer = child(above, "dobj") if verb.dep_ == "xcomp" else None
-            return doer or (Clause(above, self.scene).head if above != verb else None)
+            return doer or (Clause(above, self.parsed).head if above != verb else None)
         return own
 
     @property
     def subject(self) -> Words:
         """Empty where nobody is named. In "Went hiking", it is the author."""
         if self.head is None:
-            diary = self.verb.dep_ == "ROOT" and self.verb.tag_ in ("VBD", "VBN", "VBG") and self.scene.source.author
-            return [self.scene.source.author] if diary else []
+            diary = self.verb.dep_ == "ROOT" and self.verb.tag_ in ("VBD", "VBN", "VBG") and self.parsed.source.author
+            return [self.parsed.source.author] if diary else []
         return (
             [token for token in nominal(self.head) if token.i < self.verb.left_edge.i]
             if self._modifies
@@ -167,14 +167,14 @@ class Clause:
             return None
         subject, focus = child(copula, *SUBJECTS), child(copula, "attr")
         is_cleft = subject and focus and subject.lower_ == "it" and verb.head.i in (copula.i, focus.i)
-        return Clause(copula, self.scene) if is_cleft else None
+        return Clause(copula, self.parsed) if is_cleft else None
 
     def form(self, lemma: str, tense: str) -> str:
         """A verb in the "past" or the "present", to go with this subject."""
         head = self.head
         # A name takes the place of these pronouns.
         named = (
-            head is None or self.scene.is_named_speaker(head) or (head.lower_ in HEARER and self.scene.source.author)
+            head is None or self.parsed.is_named_speaker(head) or (head.lower_ in HEARER and self.parsed.source.author)
         )
         there = child(self.verb, "attr") if head is not None and head.dep_ == "expl" else None
         plural = not named and head is not None and (is_plural(there or head) or head.lower_ in HEARER)
@@ -212,7 +212,7 @@ class Clause:
         heads = [
             each
             for each in self.verb.rights
-            if (each.dep_ in COMPLEMENTS or (each.dep_ == "advcl" and Clause(each, self.scene).infinitive))
+            if (each.dep_ in COMPLEMENTS or (each.dep_ == "advcl" and Clause(each, self.parsed).infinitive))
             and each.lower_ not in PARTICLES | HEDGES
             and not (each.dep_ == "npadvmod" and each.pos_ == "PROPN" and is_set_off(each))
         ]
@@ -244,17 +244,17 @@ class Clause:
     def time(self) -> Period | None:
         """The first date among this clause's own words."""
         parts = [each for each in self.verb.children if each.dep_ not in ("conj", "advcl", "ccomp", *SUBJECTS)]
-        own = (token for part in parts for token in part.subtree) if self.scene.dates else ()
-        return next((period for token in own if (period := self.scene.date_at(token))), None)
+        own = (token for part in parts for token in part.subtree) if self.parsed.dates else ()
+        return next((period for token in own if (period := self.parsed.date_at(token))), None)
 
-    def restated(self, **fields: Any) -> Claim:
+    def restated(self, **fields: Any) -> OpenFact:
         """The whole clause as one claim."""
         fields = {"negated": self.negated, "modality": self.modal, "time": self.time} | fields
-        return self.scene.claim(self.subject, self.relation(modal=fields["modality"] in VERBAL), self.rest, **fields)
+        return self.parsed.claim(self.subject, self.relation(modal=fields["modality"] in VERBAL), self.rest, **fields)
 
 
-def clauses(scene: Scene) -> Iterator[Clause]:
-    for token in scene.span:
+def clauses(parsed: ParsedSentence) -> Iterator[Clause]:
+    for token in parsed.span:
         is_verb = token.pos_ in ("VERB", "AUX") and token.tag_ != "MD"
         if is_verb and token.dep_ not in ("aux", "auxpass", "amod", "compound", "prep"):
-            yield Clause(token, scene)
+            yield Clause(token, parsed)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from coevolve.memory.facts import Sentence, Source
 from coevolve.memory.language.asking import suggested
-from coevolve.memory.language.claims import Claim, Scene
 from coevolve.memory.language.inferences import inferred
+from coevolve.memory.language.open_facts import OpenFact, ParsedSentence
 from coevolve.memory.language.parsing import parse, sentences
 from coevolve.memory.language.presuppositions import presupposed
 from coevolve.memory.language.referents import Reference, names, references
@@ -27,7 +27,7 @@ NOBODY = ("", "that", "this", "which", "what", "who")
 @dataclass(frozen=True, slots=True)
 class Decomposition:
     sentences: tuple[Sentence, ...] = ()
-    claims: tuple[Claim, ...] = ()
+    claims: tuple[OpenFact, ...] = ()
     references: tuple[Reference, ...] = ()
 
 
@@ -43,24 +43,24 @@ class Decomposer:
 
 
 async def _decomposed(doc: "Doc", source: Source, settings: Settings, tools: Tools) -> Decomposition:
-    scenes = [Scene(span, index, source) for index, span in enumerate(sentences(doc))]
-    prose = [scene for scene in scenes if len(scene.span) <= LONGEST_SENTENCE]
-    if len(prose) < len(scenes):
+    parses = [ParsedSentence(span, index, source) for index, span in enumerate(sentences(doc))]
+    prose = [parsed for parsed in parses if len(parsed.span) <= LONGEST_SENTENCE]
+    if len(prose) < len(parses):
         tools.warn(f"No facts are drawn from a sentence of more than {LONGEST_SENTENCE} words. It is still searched.")
-    claims = [claim for scene in prose for rule in (stated, presupposed, inferred) for claim in rule(scene)]
-    claims += await suggested(scenes, "presupposed", settings["presupposition_prompt"], tools)
-    claims += await suggested(scenes, "inferred", settings["inference_prompt"], tools)
-    return Decomposition(tuple(map(_sentence, scenes)), _kept(claims, settings), tuple(references(prose)))
+    claims = [claim for parsed in prose for rule in (stated, presupposed, inferred) for claim in rule(parsed)]
+    claims += await suggested(parses, "presupposed", settings["presupposition_prompt"], tools)
+    claims += await suggested(parses, "inferred", settings["inference_prompt"], tools)
+    return Decomposition(tuple(map(_sentence, parses)), _kept(claims, settings), tuple(references(prose)))
 
 
-def _sentence(scene: Scene) -> Sentence:
-    speaker = [scene.source.author] if any(map(scene.is_named_speaker, scene.span)) else []
-    return Sentence(scene.span.start_char, scene.span.end_char, tuple(dict.fromkeys([*speaker, *names(scene.span)])))
+def _sentence(parsed: ParsedSentence) -> Sentence:
+    speaker = [parsed.source.author] if any(map(parsed.is_named_speaker, parsed.span)) else []
+    return Sentence(parsed.span.start_char, parsed.span.end_char, tuple(dict.fromkeys([*speaker, *names(parsed.span)])))
 
 
-def _kept(claims: Iterable[Claim], settings: Settings) -> tuple[Claim, ...]:
+def _kept(claims: Iterable[OpenFact], settings: Settings) -> tuple[OpenFact, ...]:
     """The surest of each wording, by sentence, and within one the surest first."""
-    kept: dict[object, Claim] = {}
+    kept: dict[object, OpenFact] = {}
     presuppositions: Counter[int] = Counter()
     for claim in sorted(claims, key=lambda claim: (claim.fact.sentence, -claim.fact.confidence)):
         fact = claim.fact

@@ -5,8 +5,8 @@ from typing import Any
 
 from coevolve.memory.language import lexicon
 from coevolve.memory.language.changes import states
-from coevolve.memory.language.claims import Claim, Scene, Words
 from coevolve.memory.language.clauses import Clause, child, clauses, nominal
+from coevolve.memory.language.open_facts import OpenFact, ParsedSentence, Words
 from coevolve.memory.language.presuppositions import past
 from coevolve.memory.language.triples import SURE, standing
 from coevolve.memory.language.wordnet import ENTAILS, wordnet
@@ -16,9 +16,9 @@ ENTAILED, LIKELY, SUGGESTED = 0.85, 0.65, 0.35
 USUAL_SHARE = 0.7
 
 
-def inferred(scene: Scene) -> list[Claim]:
+def inferred(parsed: ParsedSentence) -> list[OpenFact]:
     """Nothing follows from what is only asked, supposed or reported."""
-    asserted = [clause for clause in clauses(scene) if clause.subject and standing(clause) == ("", SURE)]
+    asserted = [clause for clause in clauses(parsed) if clause.subject and standing(clause) == ("", SURE)]
     return [claim for clause in asserted for rule in RULES for claim in rule(clause)]
 
 
@@ -26,9 +26,9 @@ def _drawn(confidence: float, **fields: Any) -> dict[str, Any]:
     return {"kind": "inferred", "confidence": confidence, **fields}
 
 
-def _outcome(clause: Clause) -> Iterator[Claim]:
+def _outcome(clause: Clause) -> Iterator[OpenFact]:
     """ "Managed to win": won. "Failed to win": did not. "Stopped cycling": does not cycle."""
-    inner, claim, lemma = clause.inner, clause.scene.claim, clause.lemma
+    inner, claim, lemma = clause.inner, clause.parsed.claim, clause.lemma
     if inner is None:
         return
     if lemma in lexicon.SUCCEEDING | lexicon.FAILING and inner.infinitive and clause.relation() == past(clause):
@@ -40,29 +40,29 @@ def _outcome(clause: Clause) -> Iterator[Claim]:
         rest = [
             token
             for part in inner.complements
-            if not clause.scene.date_at(part.right_edge)
+            if not clause.parsed.date_at(part.right_edge)
             for token in inner.words_of(part)
         ]
         negated = clause.negated != (lemma in lexicon.ENDING)
         yield claim(clause.subject, relation, rest, **_drawn(LIKELY, negated=negated))
 
 
-def _later_state(clause: Clause) -> Iterator[Claim]:
+def _later_state(clause: Clause) -> Iterator[OpenFact]:
     """ "Moved to Oslo": lives in Oslo."""
     if not clause.negated and clause.verb.tag_ in ("VBD", "VBN"):
         yield from states(clause, before=False, **_drawn(LIKELY))
 
 
-def _not_all(clause: Clause) -> Iterator[Claim]:
+def _not_all(clause: Clause) -> Iterator[OpenFact]:
     """ "Some guests left": not all did, or the writer would have said so."""
     head = clause.head
     marker = head and child(head, "det", "amod")
     if head is not None and marker and marker.lower_ in ("some", "most") and head.tag_ == "NNS" and not clause.negated:
         subject: Words = ["not all", *(token for token in nominal(head) if token != marker)]
-        yield clause.scene.claim(subject, clause.relation(), clause.rest, **_drawn(LIKELY))
+        yield clause.parsed.claim(subject, clause.relation(), clause.rest, **_drawn(LIKELY))
 
 
-def _entailment(clause: Clause) -> Iterator[Claim]:
+def _entailment(clause: Clause) -> Iterator[OpenFact]:
     """One who snores sleeps, as WordNet has it."""
     senses = wordnet().senses(clause.lemma, "verb")
     if not senses or clause.negated or clause.passive or clause.lemma in lexicon.CHANGES:
@@ -72,7 +72,7 @@ def _entailment(clause: Clause) -> Iterator[Claim]:
         for entailed in wordnet().related(senses[0].address, ENTAILS)[:1]:
             verb, *particles = entailed.words[0].split()
             relation = " ".join([clause.form(verb, tense), *particles])
-            yield clause.scene.claim(clause.subject, relation, **_drawn(SUGGESTED, time=clause.time))
+            yield clause.parsed.claim(clause.subject, relation, **_drawn(SUGGESTED, time=clause.time))
 
 
-RULES: tuple[Callable[[Clause], Iterator[Claim]], ...] = (_outcome, _later_state, _not_all, _entailment)
+RULES: tuple[Callable[[Clause], Iterator[OpenFact]], ...] = (_outcome, _later_state, _not_all, _entailment)

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 from coevolve.memory.language import lexicon
 from coevolve.memory.language.changes import states
-from coevolve.memory.language.claims import Claim, Scene, Words
 from coevolve.memory.language.clauses import (
     RELATIVES,
     SUBJECTS,
@@ -18,6 +17,7 @@ from coevolve.memory.language.clauses import (
     whole,
 )
 from coevolve.memory.language.inflection import inflected
+from coevolve.memory.language.open_facts import OpenFact, ParsedSentence, Words
 from coevolve.memory.language.wordnet import Field, wordnet
 
 if TYPE_CHECKING:
@@ -28,10 +28,10 @@ ABSTRACT = (Field.ACT, Field.ATTRIBUTE, Field.COGNITION, Field.EVENT, Field.FEEL
 UNKNOWNS = {"who": "someone", "whom": "someone", "what": "something", "where": "", "when": "", "why": "", "how": ""}
 
 
-def presupposed(scene: Scene) -> list[Claim]:
-    found = [claim for clause in clauses(scene) for rule in CLAUSE_RULES for claim in rule(clause)]
-    nouns = [token for token in scene.span if token.pos_ in ("NOUN", "PROPN")]
-    found += [claim for noun in nouns for noun_rule in NOUN_RULES for claim in noun_rule(noun, scene)]
+def presupposed(parsed: ParsedSentence) -> list[OpenFact]:
+    found = [claim for clause in clauses(parsed) for rule in CLAUSE_RULES for claim in rule(clause)]
+    nouns = [token for token in parsed.span if token.pos_ in ("NOUN", "PROPN")]
+    found += [claim for noun in nouns for noun_rule in NOUN_RULES for claim in noun_rule(noun, parsed)]
     return [claim for claim in found if claim.fact.subject]
 
 
@@ -39,9 +39,9 @@ def _given(confidence: float, **fields: Any) -> dict[str, Any]:
     return {"kind": "presupposed", "confidence": confidence, **fields}
 
 
-def _phase(clause: Clause) -> Iterator[Claim]:
+def _phase(clause: Clause) -> Iterator[OpenFact]:
     """ "Stopped cycling": used to cycle. "Began to cycle": did not cycle before."""
-    inner, claim = clause.inner, clause.scene.claim
+    inner, claim = clause.inner, clause.parsed.claim
     if inner is None:
         return
     if clause.lemma in lexicon.ENDING and not (clause.lemma == "stop" and inner.infinitive):
@@ -57,12 +57,12 @@ def past(clause: Clause) -> str:
     return " ".join([*forms, *particles])
 
 
-def _repetition(clause: Clause) -> Iterator[Claim]:
+def _repetition(clause: Clause) -> Iterator[OpenFact]:
     """ "Again", "still", "no longer", "reopened" and "returned to": it was so before."""
     adverbs = {token.lower_ for each in clause.verb.children for token in (each, *each.rights)}
-    claim, lemma = clause.scene.claim, clause.lemma
+    claim, lemma = clause.parsed.claim, clause.lemma
     rest = [
-        token for token in clause.rest if not clause.scene.date_at(token) and token.lower_ not in ("again", "anymore")
+        token for token in clause.rest if not clause.parsed.date_at(token) and token.lower_ not in ("again", "anymore")
     ]
     if clause.negated and adverbs & {"anymore", "longer"}:
         yield claim(clause.subject, f"used to {lemma}", rest, **_given(FIRM))
@@ -96,11 +96,11 @@ def _repeated(verb: "Token") -> str | None:
     return base if base != lemma and lemma not in lexicon.NO_REPETITION and is_common_verb else None
 
 
-def _factive(clause: Clause) -> Iterator[Claim]:
+def _factive(clause: Clause) -> Iterator[OpenFact]:
     """ "Knows that it rained", "is glad that it rained", "regrets leaving"."""
     verb = clause.verb
     attitude = child(verb.head, "acomp") or verb.head
-    lemma = attitude.lower_ if attitude.pos_ == "ADJ" else Clause(attitude, clause.scene).lemma
+    lemma = attitude.lower_ if attitude.pos_ == "ADJ" else Clause(attitude, clause.parsed).lemma
     if lemma not in lexicon.FACTIVE or verb.i < verb.head.i or clause.marker in lexicon.SUPPOSING or _gap(clause):
         return
     if not clause.infinitive and (verb.dep_ == "ccomp" or (verb.dep_ == "xcomp" and lemma in ("regret", "remember"))):
@@ -110,16 +110,16 @@ def _factive(clause: Clause) -> Iterator[Claim]:
 def _gap(clause: Clause) -> "Token | None":
     """The question word of a question, direct or embedded."""
     first = clause.verb.left_edge
-    asks = clause.verb.dep_ in ("ccomp", "pcomp") or (clause.verb.dep_ == "ROOT" and clause.scene.is_question)
+    asks = clause.verb.dep_ in ("ccomp", "pcomp") or (clause.verb.dep_ == "ROOT" and clause.parsed.is_question)
     return first if first.lower_ in UNKNOWNS and (asks or clause.verb.dep_ == "csubj") else None
 
 
-def _question(clause: Clause) -> Iterator[Claim]:
+def _question(clause: Clause) -> Iterator[OpenFact]:
     """ "Knows who left", "Why did Ana leave?": someone left, and Ana left."""
     gap = _gap(clause)
     if gap is None or clause.infinitive or clause.modal or (clause.lemma == "be" and not clause.rest):
         return
-    unknown, claim = UNKNOWNS[gap.lower_], clause.scene.claim
+    unknown, claim = UNKNOWNS[gap.lower_], clause.parsed.claim
     fields = _given(LIKELY, negated=clause.negated, time=clause.time)
     if gap.dep_ in SUBJECTS:
         yield from [claim([unknown], clause.relation(), clause.rest, **fields)] if clause.lemma != "be" else []
@@ -127,7 +127,7 @@ def _question(clause: Clause) -> Iterator[Claim]:
         yield claim(clause.subject, clause.relation(), [*clause.rest, unknown], **fields)
 
 
-def _cleft(clause: Clause) -> Iterator[Claim]:
+def _cleft(clause: Clause) -> Iterator[OpenFact]:
     """ "It was Ana who called": someone called, and only one."""
     verb, focus = clause.verb, child(clause.cleft.verb, "attr") if clause.cleft else None
     if focus is None:
@@ -141,56 +141,56 @@ def _cleft(clause: Clause) -> Iterator[Claim]:
             continue
         rest: Words = [token for token in clause.rest if token.i > verb.i]
         who, rest = ([words], rest) if own is None or own.i == link.i else (clause.subject, [words, *rest])
-        yield clause.scene.claim(
+        yield clause.parsed.claim(
             who, clause.relation(modal=clause.modal in VERBAL), rest, **_given(confidence, **fields)
         )
 
 
-def _only(clause: Clause) -> Iterator[Claim]:
+def _only(clause: Clause) -> Iterator[OpenFact]:
     """ "Ana only paints", "Only Ana paints": Ana paints. Where the sentence is plain, that is stated already."""
     focused = [*clause.verb.lefts, *(clause.head.lefts if clause.head is not None else ())]
     if any(token.lower_ == "only" and token.dep_ == "advmod" for token in focused):
         subject = [word for word in clause.subject if isinstance(word, str) or word.lower_ != "only"]
-        yield clause.scene.claim(subject, clause.relation(), clause.rest, **_given(LIKELY, time=clause.time))
+        yield clause.parsed.claim(subject, clause.relation(), clause.rest, **_given(LIKELY, time=clause.time))
 
 
-def _background(clause: Clause) -> Iterator[Claim]:
+def _background(clause: Clause) -> Iterator[OpenFact]:
     """ "After Ana left", "before leaving": Ana left."""
     if clause.verb.dep_ in ("advcl", "pcomp") and clause.marker in lexicon.ALREADY_SO and not clause.infinitive:
         yield clause.restated(**_given(LIKELY if clause.marker in ("before", "until", "when") else FIRM))
 
 
-def _leading_up(clause: Clause) -> Iterator[Claim]:
+def _leading_up(clause: Clause) -> Iterator[OpenFact]:
     """ "Managed to win": tried to win."""
     verb = child(clause.verb, "xcomp")
-    if verb is not None and clause.lemma in lexicon.LEADING_UP and Clause(verb, clause.scene).infinitive:
+    if verb is not None and clause.lemma in lexicon.LEADING_UP and Clause(verb, clause.parsed).infinitive:
         relation = lexicon.LEADING_UP[clause.lemma].replace("was", clause.form("be", "past"))
-        yield clause.scene.claim(clause.subject, relation, whole(verb), **_given(LIKELY))
+        yield clause.parsed.claim(clause.subject, relation, whole(verb), **_given(LIKELY))
 
 
-def _earlier_state(clause: Clause) -> Iterator[Claim]:
+def _earlier_state(clause: Clause) -> Iterator[OpenFact]:
     """ "Sold the car": had the car before."""
     return states(clause, before=True, **_given(WEAK))
 
 
-def _possession(noun: "Token", scene: Scene) -> Iterator[Claim]:
+def _possession(noun: "Token", parsed: ParsedSentence) -> Iterator[OpenFact]:
     """ "Ana's dog": Ana has a dog."""
     owner = child(noun, "poss")
-    if owner is None or owner.tag_ == "WP$" or noun.pos_ != "NOUN" or scene.date_at(owner):
+    if owner is None or owner.tag_ == "WP$" or noun.pos_ != "NOUN" or parsed.date_at(owner):
         return
     who = [token for token in whole(owner) if token.dep_ != "case" or token.head != owner]
     thing = [token for token in nominal(noun) if owner.right_edge.i < token.i <= noun.i and token.lower_ != "own"]
-    plural = (is_plural(owner) or owner.lower_ in ("my", "our", "their", "your")) and not scene.source.author
+    plural = (is_plural(owner) or owner.lower_ in ("my", "our", "their", "your")) and not parsed.source.author
     has = "have" if plural or owner.tag_ == "NNS" or owner.lower_ == "their" else "has"
     # "Ana's dog" tells that she has one. "Ana's arrival" and "Ana's help" tell little of what she has.
     is_abstract = wordnet().field(noun.lemma_) in ABSTRACT
     article = "" if noun.tag_ == "NNS" or not thing else "an" if thing[0].lower_[0] in "aeiou" else "a"
-    yield scene.claim(who, has, [article, *thing], **_given(FAINT if is_abstract else LIKELY))
+    yield parsed.claim(who, has, [article, *thing], **_given(FAINT if is_abstract else LIKELY))
     if (narrowing := child(noun, "relcl")) and article and narrowing in nominal(noun):
-        yield scene.claim(who, has, ["exactly one", *thing, *whole(narrowing)], **_given(WEAK))
+        yield parsed.claim(who, has, ["exactly one", *thing, *whole(narrowing)], **_given(WEAK))
 
 
-def _number(noun: "Token", scene: Scene) -> Iterator[Claim]:
+def _number(noun: "Token", parsed: ParsedSentence) -> Iterator[OpenFact]:
     """ "Both doors", "all three doors": there are exactly two doors, or three."""
     marks = {each.lower_ for each in noun.lefts if each.dep_ in ("det", "predet", "preconj")}
     if noun.dep_ == "pobj" and noun.head.lower_ == "of":
@@ -203,13 +203,13 @@ def _number(noun: "Token", scene: Scene) -> Iterator[Claim]:
             for each in (noun, *noun.lefts)
         )
         words = [token for token in nominal(noun) if token.i >= start]
-        yield scene.claim(["there"], "are", ["exactly", number, *words], **_given(LIKELY))
+        yield parsed.claim(["there"], "are", ["exactly", number, *words], **_given(LIKELY))
 
 
-def _comparison(noun: "Token", scene: Scene) -> Iterator[Claim]:
+def _comparison(noun: "Token", parsed: ParsedSentence) -> Iterator[OpenFact]:
     """ "A better player than Ben": Ben is a player."""
     degree = next((token for each in noun.lefts for token in each.subtree if token.tag_ in ("JJR", "RBR")), None)
-    than = next((token for token in scene.span if token.lower_ == "than" and token.i > noun.i), None)
+    than = next((token for token in parsed.span if token.lower_ == "than" and token.i > noun.i), None)
     other = than and child(than, "pobj", "pcomp")
     if degree and than and other and degree.head != noun.head and than.head in (noun, degree, degree.head):
         if degree.lower_ in ("more", "less", "fewer") and degree.head == noun:
@@ -223,10 +223,10 @@ def _comparison(noun: "Token", scene: Scene) -> Iterator[Claim]:
             noun,
         ]
         article = "" if noun.tag_ == "NNS" else "an" if str(kind[0])[0] in "aeiou" else "a"
-        yield scene.claim(nominal(other), "are" if is_plural(other) else "is", [article, *kind], **_given(LIKELY))
+        yield parsed.claim(nominal(other), "are" if is_plural(other) else "is", [article, *kind], **_given(LIKELY))
 
 
-CLAUSE_RULES: tuple[Callable[[Clause], Iterator[Claim]], ...] = (
+CLAUSE_RULES: tuple[Callable[[Clause], Iterator[OpenFact]], ...] = (
     _phase,
     _repetition,
     _factive,
@@ -237,4 +237,4 @@ CLAUSE_RULES: tuple[Callable[[Clause], Iterator[Claim]], ...] = (
     _leading_up,
     _earlier_state,
 )
-NOUN_RULES: tuple[Callable[["Token", Scene], Iterator[Claim]], ...] = (_possession, _number, _comparison)
+NOUN_RULES: tuple[Callable[["Token", ParsedSentence], Iterator[OpenFact]], ...] = (_possession, _number, _comparison)

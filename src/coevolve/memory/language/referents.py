@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from coevolve.memory.language.claims import HEARER, OTHERS, Scene, spelt
 from coevolve.memory.language.clauses import SUBJECTS, Clause, child, is_plural
+from coevolve.memory.language.open_facts import HEARER, OTHERS, ParsedSentence, spelt
 from coevolve.memory.language.wordnet import Field, wordnet
 
 if TYPE_CHECKING:
@@ -80,17 +80,17 @@ def _run_of_names(last: "Token") -> "Span":
     return last.doc[start : last.i + 1]
 
 
-def references(scenes: Sequence[Scene]) -> Iterator[Reference]:
+def references(parses: Sequence[ParsedSentence]) -> Iterator[Reference]:
     mentions: list[_Mention] = []
-    for scene in scenes:
-        mentions = [mention for mention in mentions if mention.sentence >= scene.index - SENTENCES_BACK]
-        for token in scene.span:
+    for parsed in parses:
+        mentions = [mention for mention in mentions if mention.sentence >= parsed.index - SENTENCES_BACK]
+        for token in parsed.span:
             if token.pos_ == "PRON" and token.lower_ in HEARER:
-                yield Reference(token.lower_, token.idx, scene.index)
+                yield Reference(token.lower_, token.idx, parsed.index)
             elif token.pos_ == "PRON" and token.lower_ in OTHERS and not _is_empty(token):
-                yield _reference(token, scene, mentions)
+                yield _reference(token, parsed, mentions)
             elif token.pos_ in ("NOUN", "PROPN") and _is_someone_new(token):
-                mentions.extend(_mentions(token, scene))
+                mentions.extend(_mentions(token, parsed))
 
 
 def _is_someone_new(noun: "Token") -> bool:
@@ -115,7 +115,7 @@ def _is_empty(it: "Token") -> bool:
     return verb.lemma_ in ("be", "seem", "appear", "take", "feel") and bool(postponed and postponed.i > verb.i)
 
 
-def _mentions(token: "Token", scene: Scene) -> Iterator[_Mention]:
+def _mentions(token: "Token", parsed: ParsedSentence) -> Iterator[_Mention]:
     if token.ent_type_ in NUMERIC or (token.pos_ == "NOUN" and wordnet().field(token.lemma_) == Field.TIME):
         return
     doc = token.doc
@@ -124,13 +124,13 @@ def _mentions(token: "Token", scene: Scene) -> Iterator[_Mention]:
         kind = "person" if token.ent_type_ == "PERSON" else kind_of(name, after=token.head.lower_)
     else:
         words = [word for word in doc[token.left_edge.i : token.i + 1] if word.lower_ not in OTHERS]
-        name = spelt(scene.phrase(["the" if word.lower_ in ("a", "an") else word for word in words]))
+        name = spelt(parsed.phrase(["the" if word.lower_ in ("a", "an") else word for word in words]))
         name = f"the {name}" if token.left_edge.lower_ in OTHERS else name
         kind = "several" if token.tag_ == "NNS" else kind_of(token.lemma_.lower())
-    yield _Mention(token, name, kind, scene.index)
+    yield _Mention(token, name, kind, parsed.index)
     if token.dep_ == "conj" and is_plural(token.head) and token.head.pos_ in ("NOUN", "PROPN", "PRON"):
-        together = spelt(scene.phrase(list(doc[token.head.left_edge.i : token.i + 1])))
-        yield _Mention(token.head, together, "several", scene.index)
+        together = spelt(parsed.phrase(list(doc[token.head.left_edge.i : token.i + 1])))
+        yield _Mention(token.head, together, "several", parsed.index)
 
 
 @lru_cache(maxsize=1 << 14)
@@ -150,9 +150,9 @@ def kind_of(phrase: str, *, after: str = "") -> Kind:
     return "thing" if is_place else "name"
 
 
-def _reference(pronoun: "Token", scene: Scene, mentions: Sequence[_Mention]) -> Reference:
+def _reference(pronoun: "Token", parsed: ParsedSentence, mentions: Sequence[_Mention]) -> Reference:
     verb = next((token for token in pronoun.ancestors if token.pos_ in ("VERB", "AUX")), pronoun.head)
-    fellows = [] if pronoun.tag_ == "PRP$" else [Clause(verb, scene).head, child(verb, "dobj")]
+    fellows = [] if pronoun.tag_ == "PRP$" else [Clause(verb, parsed).head, child(verb, "dobj")]
     places = {fellow.i for fellow in fellows if fellow is not None}
     barred = tuple(mention.name for mention in mentions if mention.token.i in places)
     candidates: dict[str, Candidate] = {}
@@ -165,9 +165,9 @@ def _reference(pronoun: "Token", scene: Scene, mentions: Sequence[_Mention]) -> 
             and not (mention.token.is_ancestor(pronoun) and pronoun.tag_ == "PRP$")
         ):
             salience = agreement * SALIENCE.get(mention.token.dep_, OTHER_SALIENCE)
-            salience *= FADING ** (scene.index - mention.sentence)
+            salience *= FADING ** (parsed.index - mention.sentence)
             known = candidates.get(mention.name, Candidate(mention.name, mention.token.text, 0.0, distance))
             candidates[mention.name] = Candidate(known.name, known.head, known.salience + salience, known.distance)
     best = sorted(candidates.values(), key=lambda candidate: -candidate.salience)[:MOST_CANDIDATES]
     about = pronoun.head if pronoun.tag_ == "PRP$" else child(verb, "acomp", "attr") or verb
-    return Reference(pronoun.lower_, pronoun.idx, scene.index, about.lemma_.lower(), tuple(best), barred)
+    return Reference(pronoun.lower_, pronoun.idx, parsed.index, about.lemma_.lower(), tuple(best), barred)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from coevolve.memory.language import lexicon
-from coevolve.memory.language.claims import Claim, Scene, Words
 from coevolve.memory.language.clauses import VERBAL, Clause, child, clauses, is_plural, is_set_off, nominal
 from coevolve.memory.language.inflection import base_form
+from coevolve.memory.language.open_facts import OpenFact, ParsedSentence, Words
 
 if TYPE_CHECKING:
     from spacy.tokens import Token
@@ -15,25 +15,25 @@ SURE, REPORTED, SUPPOSED, GUESSED = 0.95, 0.6, 0.4, 0.5
 COPULAS = ("is", "are", "was", "were")
 
 
-def stated(scene: Scene) -> list[Claim]:
-    if scene.is_question:
+def stated(parsed: ParsedSentence) -> list[OpenFact]:
+    if parsed.is_question:
         return []
-    found = [claim for clause in clauses(scene) for claim in _triples(clause)]
+    found = [claim for clause in clauses(parsed) for claim in _triples(clause)]
     if not any(
-        clause.verb.dep_ == "ROOT" and (clause.subject or clause.verb.is_sent_start) for clause in clauses(scene)
+        clause.verb.dep_ == "ROOT" and (clause.subject or clause.verb.is_sent_start) for clause in clauses(parsed)
     ):
-        found = list(_by_position(scene)) or found
-    return [*found, *_appositions(scene)]
+        found = list(_by_position(parsed)) or found
+    return [*found, *_appositions(parsed)]
 
 
 def standing(clause: Clause) -> tuple[str, float] | None:
     """The modality and the confidence with which the writer puts a clause forward. None if it is not put forward."""
     verb, outer = clause.verb, clause.outer
-    if clause.scene.is_question or clause.infinitive or verb.dep_ in ("xcomp", "pcomp", "csubj"):
+    if clause.parsed.is_question or clause.infinitive or verb.dep_ in ("xcomp", "pcomp", "csubj"):
         return None
     if clause.marker in lexicon.SUPPOSING:
         return clause.modal or "might", SUPPOSED
-    if any(each.dep_ == "advcl" and Clause(each, clause.scene).marker in lexicon.SUPPOSING for each in verb.children):
+    if any(each.dep_ == "advcl" and Clause(each, clause.parsed).marker in lexicon.SUPPOSING for each in verb.children):
         return clause.modal.replace("will", "would") or "would", SUPPOSED
     if clause.cleft:
         return None if clause.cleft.negated else standing(clause.cleft)
@@ -49,13 +49,13 @@ def standing(clause: Clause) -> tuple[str, float] | None:
     return clause.modal, SURE
 
 
-def _triples(clause: Clause) -> Iterator[Claim]:
+def _triples(clause: Clause) -> Iterator[OpenFact]:
     put = standing(clause)
     if put is None or not clause.subject:
         return
     relation = clause.relation(modal=put[0] in VERBAL)
     for link, words, exclusive in _objects(clause):
-        yield clause.scene.claim(
+        yield clause.parsed.claim(
             clause.subject,
             f"{relation} {link}".strip(),
             words,
@@ -69,7 +69,7 @@ def _triples(clause: Clause) -> Iterator[Claim]:
 
 def _objects(clause: Clause) -> Iterator[tuple[str, Words, bool]]:
     """The words that belong to the relation, the object, and whether there can be only one such object."""
-    parts = [part for part in clause.complements if not _only_dates(part, clause.scene)] or clause.complements
+    parts = [part for part in clause.complements if not _only_dates(part, clause.parsed)] or clause.complements
     if parts and all(part.dep_ in ("prep", "agent") for part in parts):
         for part in parts:
             link, *words = clause.words_of(part)
@@ -85,11 +85,11 @@ def _objects(clause: Clause) -> Iterator[tuple[str, Words, bool]]:
         yield "", words, _is_defined(clause) or _is_exclusive(clause, "", None)
 
 
-def _only_dates(part: "Token", scene: Scene) -> bool:
+def _only_dates(part: "Token", parsed: ParsedSentence) -> bool:
     """ "In May" and "yesterday" go into a fact's time. "Since May" says more than that, and stays."""
-    if part.dep_ not in ("prep", "npadvmod", "advmod") or not scene.dates:
+    if part.dep_ not in ("prep", "npadvmod", "advmod") or not parsed.dates:
         return False
-    return all(scene.date_at(token) or token.lower_ in ("in", "on", "during", "the") for token in part.subtree)
+    return all(parsed.date_at(token) or token.lower_ in ("in", "on", "during", "the") for token in part.subtree)
 
 
 def _relational(head: "Token") -> "Token | None":
@@ -122,19 +122,19 @@ def _is_exclusive(clause: Clause, link: str, target: "Token | None") -> bool:
     return clause.lemma in lexicon.SETTLED_ONCE and clause.passive
 
 
-def _appositions(scene: Scene) -> Iterator[Claim]:
-    for token in scene.span:
+def _appositions(parsed: ParsedSentence) -> Iterator[OpenFact]:
+    for token in parsed.span:
         pair = {token.pos_, token.head.pos_}
         if token.dep_ == "appos" and pair == {"NOUN", "PROPN"}:
             first = [word for word in nominal(token.head) if word.i < token.left_edge.i]
             name, role = (first, nominal(token)) if token.pos_ == "NOUN" else (nominal(token), first)
             if (token.pos_ == "PROPN" and not is_set_off(token)) or child(token, "det", "poss"):
-                yield scene.claim(name, "are" if is_plural(token) else "is", role, confidence=REPORTED)
+                yield parsed.claim(name, "are" if is_plural(token) else "is", role, confidence=REPORTED)
 
 
-def _by_position(scene: Scene) -> Iterator[Claim]:
+def _by_position(parsed: ParsedSentence) -> Iterator[OpenFact]:
     """Unusual names lead the parser astray. The words before and after the verb still make a fact."""
-    words = list(scene.span)
+    words = list(parsed.span)
     verbs = [n for n, token in enumerate(words) if n and token.lower_ in COPULAS and token.is_lower]
     verbs = verbs or [n for n, token in enumerate(words) if n and token.tag_ in ("VBZ", "VBD") and token.is_lower]
     if not verbs or any(token.lower_ in ("not", "n't", "never", "if") or token.tag_ == "MD" for token in words):
@@ -144,5 +144,5 @@ def _by_position(scene: Scene) -> Iterator[Claim]:
         end += 2
     relation = " ".join(token.text for token in words[start : end + 1])
     exclusive = base_form(words[end - 1].lower_) in lexicon.SETTLED_ONCE if end > start else words[0].lower_ == "the"
-    time = scene.dates[0].period if scene.dates else None
-    yield scene.claim(words[:start], relation, words[end + 1 :], time=time, confidence=GUESSED, exclusive=exclusive)
+    time = parsed.dates[0].period if parsed.dates else None
+    yield parsed.claim(words[:start], relation, words[end + 1 :], time=time, confidence=GUESSED, exclusive=exclusive)

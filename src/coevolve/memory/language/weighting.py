@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from coevolve.memory.facts import Fact, Reading, Sense, Source
-from coevolve.memory.language.background import Knowledge, Thread, subject_key
+from coevolve.memory.language.background import DiscourseHistory, Thread, subject_key
 from coevolve.memory.language.branches import Branch, heaviest
-from coevolve.memory.language.claims import HEARER, Claim
 from coevolve.memory.language.decomposition import Decomposition
 from coevolve.memory.language.lesk import topic_fit
+from coevolve.memory.language.open_facts import HEARER, OpenFact
 from coevolve.memory.language.referents import (
     AGREEMENT,
     FADING,
@@ -48,7 +48,7 @@ class Choice:
 
 class Discourse:
     def __init__(self) -> None:
-        self._known = Knowledge()
+        self._known = DiscourseHistory()
 
     def note(self, source: Source, reading: Reading) -> None:
         self._known.note(source, reading)
@@ -112,7 +112,7 @@ class Discourse:
         return choices
 
     def _referent_branches(
-        self, reference: Reference, candidates: Sequence[Candidate], claims: Sequence[Claim], tools: Tools
+        self, reference: Reference, candidates: Sequence[Candidate], claims: Sequence[OpenFact], tools: Tools
     ) -> Iterator[Branch]:
         if len(candidates) == 1:
             yield Branch(candidates[0].name, 1.0)
@@ -166,7 +166,7 @@ def _candidates(reference: Reference, thread: Thread, carried: Mapping[str, tupl
     return sorted(merged.values(), key=lambda candidate: -candidate.salience)[:MOST_CANDIDATES]
 
 
-def _settled(claim: Claim, referents: Mapping[int, Choice]) -> Fact:
+def _settled(claim: OpenFact, referents: Mapping[int, Choice]) -> Fact:
     used = {pronoun.start: referents[pronoun.start] for pronoun in claim.pronouns if pronoun.start in referents}
     if not used:
         return claim.fact

@@ -7,12 +7,12 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from coevolve.memory.facts import Source
-from coevolve.memory.retrieval.column import Scores
-from coevolve.memory.retrieval.index import Index
+from coevolve.memory.indexing.column import Scores
+from coevolve.memory.indexing.index import Index
+from coevolve.memory.indexing.passages import Passage, spans_of
 from coevolve.memory.retrieval.packing import Line, Packed, line_cost, pack
-from coevolve.memory.retrieval.passages import Passage, spans_of
+from coevolve.memory.retrieval.rendering import heading
 from coevolve.memory.retrieval.signals import bm25, inverse_frequency, term_counts
-from coevolve.memory.wording import heading
 from coevolve.memory.words import terms
 from coevolve.models.embedding.embedder import Embedder
 

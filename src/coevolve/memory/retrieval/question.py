@@ -7,8 +7,8 @@ from datetime import date
 
 from coevolve.memory.dates import find_dates
 from coevolve.memory.facts import Period, Sense
-from coevolve.memory.retrieval.column import Scores
-from coevolve.memory.retrieval.index import Index
+from coevolve.memory.indexing.column import Scores
+from coevolve.memory.indexing.index import Index
 from coevolve.memory.words import content_words, stem, words
 from coevolve.models.embedding.backend import Vectors
 from coevolve.models.embedding.embedder import Embedder

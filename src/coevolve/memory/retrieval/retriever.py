@@ -5,13 +5,13 @@ from dataclasses import replace
 from itertools import pairwise
 
 from coevolve.memory.facts import Fact
+from coevolve.memory.indexing.beliefs import Beliefs
+from coevolve.memory.indexing.claims import SURE_ENOUGH, Claim
 from coevolve.memory.retrieval.packing import Line, Packed, line_cost, pack
 from coevolve.memory.retrieval.question import Question
+from coevolve.memory.retrieval.rendering import clause, heading, predicate, with_dates
 from coevolve.memory.retrieval.search import Ranking, Search
 from coevolve.memory.stages import Settings
-from coevolve.memory.storage.beliefs import Beliefs
-from coevolve.memory.storage.claims import SURE_ENOUGH, Claim
-from coevolve.memory.wording import clause, heading, predicate, with_dates
 from coevolve.memory.words import terms
 from coevolve.models.embedding.embedder import Embedder
 

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coevolve.memory.components import SIGNAL_WEIGHTS
-from coevolve.memory.retrieval.column import Scores
+from coevolve.memory.indexing.beliefs import Beliefs
+from coevolve.memory.indexing.column import Scores
 from coevolve.memory.retrieval.question import Question
 from coevolve.memory.retrieval.signals import scaled, signals_of
 from coevolve.memory.stages import Settings
-from coevolve.memory.storage.beliefs import Beliefs
 
 Ranking: TypeAlias = list[tuple[int, float]]
 """Passages with their scores, best first. The best direct match scores 1."""

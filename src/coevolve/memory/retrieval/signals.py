@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coevolve.memory.retrieval.column import Scores
-from coevolve.memory.retrieval.index import NONE, Index
+from coevolve.memory.indexing.column import Scores
+from coevolve.memory.indexing.index import NONE, Index
 from coevolve.memory.retrieval.question import Question
 
 BM25_SATURATION, BM25_LENGTH = 1.2, 0.75

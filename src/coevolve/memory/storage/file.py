@@ -1,4 +1,4 @@
-"""A memory's file: its sources, and the shelf of what was made from them."""
+"""A memory's file: its sources, and the cache of what was made from them."""
 
 import json
 from collections.abc import Callable, Collection, Sequence
@@ -12,8 +12,8 @@ from pydantic import TypeAdapter
 
 from coevolve.core.identity import Json, content_id
 from coevolve.memory.facts import Source
+from coevolve.memory.storage.cache import Version
 from coevolve.memory.storage.database import connect, transaction
-from coevolve.memory.storage.shelf import Version
 from coevolve.models.embedding.backend import Vectors
 from coevolve.models.embedding.embedder import Embedder
 

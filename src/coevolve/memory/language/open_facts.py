@@ -31,7 +31,7 @@ Words: TypeAlias = Sequence["Token | str"]
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
+class OpenFact:
     """`fact` is as it was written. `subject` and `object` are the same words, with each pronoun apart."""
 
     fact: Fact
@@ -61,7 +61,7 @@ def spelt(phrase: Phrase, referents: Mapping[int, str] | None = None) -> str:
 
 
 @dataclass(frozen=True)
-class Scene:
+class ParsedSentence:
     """The sentence with this index in a source."""
 
     span: "Span"
@@ -83,10 +83,10 @@ class Scene:
     def is_named_speaker(self, token: "Token") -> bool:
         return bool(self.source.author) and token.pos_ == "PRON" and token.lower_ in SPEAKER
 
-    def claim(self, subject: Words, relation: str, rest: Words = (), **fields: Any) -> Claim:
+    def claim(self, subject: Words, relation: str, rest: Words = (), **fields: Any) -> OpenFact:
         first, last = self.phrase(subject), self.phrase(rest)
         fact = Fact(subject=spelt(first), relation=relation, object=spelt(last), sentence=self.index, **fields)
-        return Claim(fact, first, last)
+        return OpenFact(fact, first, last)
 
     def phrase(self, words: Words) -> Phrase:
         """Spaced as in the text, with the author's name for "I"."""

@@ -11,13 +11,13 @@ from functools import cache, cached_property
 from coevolve.core.identity import content_id
 from coevolve.memory.encode.encoder import Encoder
 from coevolve.memory.evolving.questions import KnowledgeBase, QuestionCase
+from coevolve.memory.indexing.beliefs import Beliefs
+from coevolve.memory.indexing.index import Index
 from coevolve.memory.interpreter import LANGUAGE, Interpreter
-from coevolve.memory.retrieval.index import Index
 from coevolve.memory.retrieval.packing import Packed
 from coevolve.memory.retrieval.question import Question
 from coevolve.memory.retrieval.retriever import Retriever
-from coevolve.memory.storage.beliefs import Beliefs
-from coevolve.memory.storage.shelf import Scratch
+from coevolve.memory.storage.cache import InMemoryCache
 
 # About 400 MB of indexes, and as much of signals. The indexes used longest ago make room.
 KEPT_PASSAGES, KEPT_SIGNALS = 40_000, 3_000_000
@@ -27,7 +27,7 @@ RETRIEVER_OVERHEAD = 300
 
 
 @dataclass
-class Built:
+class CachedIndex:
     """One knowledge base under one reading of it."""
 
     index: Index
@@ -40,9 +40,9 @@ class Built:
 
 
 @dataclass
-class Workbench:
-    shelf: Scratch = field(default_factory=Scratch)
-    built: OrderedDict[tuple[str, str], Built] = field(default_factory=OrderedDict)
+class TrialCache:
+    stage_cache: InMemoryCache = field(default_factory=InMemoryCache)
+    built: OrderedDict[tuple[str, str], CachedIndex] = field(default_factory=OrderedDict)
 
     def make_room(self) -> None:
         passages = sum(len(built.index) for built in self.built.values())
@@ -53,16 +53,16 @@ class Workbench:
 
 
 @cache
-def shared_workbench() -> Workbench:
+def shared_trial_cache() -> TrialCache:
     """For runs with no chat model, whose work depends on its keys alone: a later phase reuses an earlier one's."""
-    return Workbench()
+    return TrialCache()
 
 
 class TrialMemory:
     """The memory under one configuration, for any knowledge base. It retrieves exactly as `Memory` does."""
 
-    def __init__(self, interpreter: Interpreter, workbench: Workbench) -> None:
-        self._interpreter, self._workbench, self._config = interpreter, workbench, interpreter.config
+    def __init__(self, interpreter: Interpreter, trial_cache: TrialCache) -> None:
+        self._interpreter, self._trial_cache, self._config = interpreter, trial_cache, interpreter.config
         self._storage = content_id(self._config["storage"])
 
     async def retriever(self, case: QuestionCase) -> Retriever:
@@ -82,15 +82,15 @@ class TrialMemory:
     async def retrieve(self, case: QuestionCase) -> Packed:
         return (await self.retriever(case)).retrieve(self._config["retrieval"])
 
-    async def _built(self, base: KnowledgeBase) -> Built:
-        interpreter, kept = self._interpreter, self._workbench.built
+    async def _built(self, base: KnowledgeBase) -> CachedIndex:
+        interpreter, kept = self._interpreter, self._trial_cache.built
         key = base.id, self._reading_key + (self._encoding_key if base.has_experience else "")
         if key not in kept:
             readings = await interpreter.read(base.sources, LANGUAGE.background(), {})
             index = Index(interpreter.embedder.dimension)
             index.add(await interpreter.passages(base.sources, readings, interpreter.clusters()), interpreter.embed)
-            self._workbench.make_room()
-            kept.setdefault(key, Built(index))
+            self._trial_cache.make_room()
+            kept.setdefault(key, CachedIndex(index))
         kept.move_to_end(key)
         return kept[key]
 

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coevolve.memory.dates import find_dates
-from coevolve.memory.retrieval.column import Column
-from coevolve.memory.retrieval.passages import Passage
+from coevolve.memory.indexing.column import Column
+from coevolve.memory.indexing.passages import Passage
 from coevolve.memory.words import content_words, name_key, stem, terms
 from coevolve.models.embedding.backend import Vectors
 

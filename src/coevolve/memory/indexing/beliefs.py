@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from coevolve.memory.facts import Fact
-from coevolve.memory.retrieval.column import Column, Scores
-from coevolve.memory.retrieval.index import Index
+from coevolve.memory.indexing.claims import Claim, Moment, Slot, content, overlap, rivals, slot_keys, subject_key
+from coevolve.memory.indexing.column import Column, Scores
+from coevolve.memory.indexing.index import Index
 from coevolve.memory.stages import Settings
-from coevolve.memory.storage.claims import Claim, Moment, Slot, content, overlap, rivals, slot_keys, subject_key
 
 # A near duplicate is looked for among this many of the latest claims on its subject, which keeps storing linear.
 RECENT = 32

@@ -25,9 +25,9 @@ class Version(NamedTuple):
     chat: str = ""
 
 
-class Shelf(Protocol):
+class StageCache(Protocol):
     def fetch(self, version: Version, kind: type[T], sources: Sequence[Source]) -> dict[Source, T]:
-        """The results that are on the shelf."""
+        """The results that are cached."""
 
     def keep(self, version: Version, kind: type[T], results: dict[Source, T]) -> None: ...
 
@@ -36,8 +36,8 @@ class Shelf(Protocol):
 
 
 @dataclass
-class Scratch:
-    """A shelf that lasts as long as the process. It holds many versions, as a tuning run moves among them."""
+class InMemoryCache:
+    """A cache that lasts as long as the process. It holds many versions, as a tuning run moves among them."""
 
     results: dict[Version, dict[Source, Any]] = field(default_factory=dict)
     vectors: dict[str, dict[str, Vectors]] = field(default_factory=dict)

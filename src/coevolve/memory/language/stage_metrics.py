@@ -12,13 +12,13 @@ from coevolve.memory.language.matching import matched, worded
 from coevolve.memory.language.weighting import Discourse
 from coevolve.memory.language.wordnet import wordnet
 from coevolve.memory.language.wsd import Senses, WordSenses
-from coevolve.memory.stages import Config, Exam, Results, Tools
+from coevolve.memory.stages import Config, Results, StageMetric, Tools
 
 Case = Mapping[str, Any]
 KEY_EXAMPLE = '{"bank": "bank%1:17:01::"}'
 
 
-class SenseExam:
+class SenseMetric:
     """`senses` maps words of `text` to a WordNet 3.0 sense key, or to a list of keys of which any is right."""
 
     field = "senses"
@@ -39,7 +39,7 @@ class SenseExam:
         }
 
 
-class DecompositionExam:
+class DecompositionMetric:
     """`facts` lists, as plain statements, all that `text` states, takes for granted and implies."""
 
     field = "facts"
@@ -64,7 +64,7 @@ class DecompositionExam:
         }
 
 
-class WeightingExam:
+class WeightingMetric:
     """`readings` maps words of `text` to the right referent or sense key, once `knowledge_base` has been read."""
 
     field = "readings"
@@ -90,7 +90,11 @@ class WeightingExam:
         return {"branch_prediction_accuracy": accuracy, "feedback": feedback}
 
 
-EXAMS: dict[str, Exam] = {"wsd": SenseExam(), "decomposition": DecompositionExam(), "weighting": WeightingExam()}
+STAGE_METRICS: dict[str, StageMetric] = {
+    "wsd": SenseMetric(),
+    "decomposition": DecompositionMetric(),
+    "weighting": WeightingMetric(),
+}
 
 
 def _marked(case: Case, field: str, found: Sequence[tuple[str, int, str]]) -> tuple[float, str]:

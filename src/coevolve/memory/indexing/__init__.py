@@ -1,0 +1,1 @@
+"""Sources cut into passages and laid out for search, with what they claim."""
