@@ -1,4 +1,5 @@
-from coevolve.arena.audit import faster
+from coevolve.arena.audit.speed import faster, speed_ruling
+from coevolve.arena.timing import Timing
 
 SECONDS = [0.001 * case for case in range(1, 17)]
 
@@ -21,3 +22,16 @@ def test_a_gain_in_every_lap_counts_however_much_the_laps_differ():
 
 def test_a_steady_gain_below_one_step_is_no_gain():
     assert faster(laps(*[1.1] * 6)).kind == "no_gain_shown"
+
+
+def timings(own_ratio):
+    """Four of the user's own cases, and twelve variants on which the champion is ten times as fast."""
+    lap = [(Timing(0.01, 0.01), Timing(0.01 / ratio, 0.01)) for ratio in [own_ratio] * 4 + [10] * 12]
+    return [lap] * 6
+
+
+def test_a_gain_only_on_variants_unlike_the_users_cases_is_named_and_not_claimed():
+    assert speed_ruling(timings(2), own=4).verdict.kind == "improved"
+    ruling = speed_ruling(timings(0.8), own=4)
+    assert (ruling.verdict.kind, ruling.keep_start) == ("no_gain_shown", True)
+    assert "unlike the task's own" in ruling.verdict.caveat

@@ -2,11 +2,10 @@
 
 from itertools import islice
 
+from coevolve.arena.audit.trivial import trivial_programs
 from coevolve.arena.edits.operators import mutants
-from coevolve.arena.goals import Mark
-from coevolve.arena.inputs.literals import imports, literal
+from coevolve.arena.goals import Goal, Mark
 from coevolve.arena.ring import Ring
-from coevolve.arena.running import NotLoaded
 from coevolve.core.context import Context
 from coevolve.core.identity import stream
 
@@ -23,17 +22,17 @@ async def check(ring: Ring, context: Context) -> list[str]:
     seed = await _marks(ring, {})
     if problem.start:
         lines.append(f"The seed program: {seed['seed'].summary}")
-    broken = {"returns None": f"def {problem.function}(*args):\n    return None\n", **await _constant(ring)}
+    broken = await trivial_programs(ring.referee, ring.goal, scout.home)
     marks = await _marks(ring, broken)
     for name in broken:
         lines.append(f"A broken program that {name}: {marks[name].summary}")
-        if _no_worse(marks[name], marks.get("seed"), problem.goal):
+        if _no_worse(marks[name], marks.get("seed"), ring.goal):
             context.warn(
                 "blind_scorer",
                 f"A broken program that {name} does as well as the seed on the task's own cases, so the search may "
                 "reward nonsense. Add cases with other answers, and check that the anchor judges the output.",
             )
-    if problem.start and problem.goal != "score" and seed["seed"].passed == 1:
+    if problem.start and not ring.goal.scored and seed["seed"].passed == 1:
         lines.append(await _mutants(ring, problem.start.text))
     return lines
 
@@ -50,23 +49,10 @@ async def _marks(ring: Ring, sources: dict[str, str]) -> dict[str, Mark]:
     return {"seed" if start and name == start.id else name: mark for name, mark in marks.items()}
 
 
-async def _constant(ring: Ring) -> dict[str, str]:
-    """A program that gives the seed's first answer to everything. With a single case that is no fault."""
-    home, start = ring.registry.scout.home, ring.problem.start
-    if start is None or len(home) < 2:
-        return {}
-    try:
-        [first] = await ring.referee.outcomes(start.text, home[:1])
-    except NotLoaded:
-        return {}
-    body = f"def {ring.problem.function}(*args):\n    return {literal(first.value)}\n"
-    return {"always gives one answer": "\n".join([*imports([first.value]), body])}
-
-
-def _no_worse(broken: Mark, seed: Mark | None, goal: str) -> bool:
+def _no_worse(broken: Mark, seed: Mark | None, goal: Goal) -> bool:
     if broken.score is None or broken.passed < 1:
         return False
-    return goal != "score" or (seed is not None and seed.score is not None and broken.score >= seed.score)
+    return not goal.scored or (seed is not None and seed.score is not None and broken.score >= seed.score)
 
 
 async def _mutants(ring: Ring, seed: str) -> str:

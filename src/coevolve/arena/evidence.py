@@ -36,11 +36,11 @@ async def champions_table(ring: Ring, history: History) -> Table | None:
         rows[name] = row | dict(zip([c.id for c in missing], await referee.trials(program.text, missing), strict=True))
 
     def result(program: str, suite: Sequence[Case]) -> float:
-        if ring.problem.goal == "score":
+        if ring.goal.scored:
             return 1 - fmean(ring.goal.shortfalls(rows, suite)[program])
         return fmean(rows[program][case.id].ok for case in suite)
 
-    measure = "the best score in its column" if ring.problem.goal == "score" else "the cases passed"
+    measure = "the best score in its column" if ring.goal.scored else "the cases passed"
     return Table(
         title="Champions against past champions",
         columns=["Program", *(evaluators[name] for name in suites)],

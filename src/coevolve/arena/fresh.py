@@ -57,11 +57,12 @@ class Yardstick:
 
     async def measure(self, champion: Candidate, context: Context) -> float | None:
         """None for a failure, and where nothing fixed can judge or no other case exists."""
-        if not self.referee.anchor.decides or (self.problem.goal == "score" and self.problem.start is None):
+        if not self.referee.anchor.decides or (self.goal.scored and self.problem.start is None):
             return None
         if self._last is None or self._last[0] != champion:
             cases = await self.load(context)
-            programs = list(dict.fromkeys([champion, *self.problem.programs[: self.problem.goal == "score"]]))
+            baselines = self.problem.programs[:1] if self.goal.scored else ()
+            programs = list(dict.fromkeys([champion, *baselines]))
             rows = await self.referee.meet(programs, cases, context)
             if not cases or len(rows) < len(programs):
                 return None
@@ -79,7 +80,7 @@ class Yardstick:
         home = self.registry.scout.home
         well = Well(self.registry, "yardstick", {case.args for case in home})
         cases = await well.drawn(self.problem.evaluator, self.size)
-        if self.problem.goal == "correct" or not cases:
+        if self.goal.repairs or not cases:
             cases = cases[: self.size // 2]
             cases += await well.varied(home, self.size - len(cases))
         return [Suite.of(list(dict.fromkeys(cases))).trial]

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import log, trunc
 from statistics import fmean, median
-from typing import Protocol, TypeAlias
+from typing import NamedTuple, Protocol, TypeAlias
 
 from coevolve.arena.cases import Case
 from coevolve.arena.referee import NOT_LOADED, Row
@@ -30,10 +30,33 @@ class Mark:
     objectives: Mapping[str, float] = field(default_factory=dict)
 
 
+class SampleSizes(NamedTuple):
+    """How many cases the audit and the yardstick use. Being right is cheap to test and faults are rare. Instances to
+    score or time are dear, and each tells more."""
+
+    audit: int
+    yardstick: int
+
+
 class Goal(Protocol):
     @property
     def objectives(self) -> tuple[str, ...]:
         """The first is what `search.target` is compared with."""
+
+    @property
+    def scored(self) -> bool:
+        """Whether outputs are better or worse by degrees, and not just right or wrong."""
+
+    @property
+    def timed(self) -> bool:
+        """Whether programs are compared by the time that they take."""
+
+    @property
+    def repairs(self) -> bool:
+        """Whether the seed is taken to be wrong, so that passing more cases is the gain."""
+
+    @property
+    def sample_sizes(self) -> SampleSizes: ...
 
     def marks(self, rows: Rows, cases: Sequence[Case]) -> dict[str, Mark]: ...
 
@@ -51,6 +74,8 @@ class Correct:
     """The share of cases passed. A program is a failure only if it never gave an answer."""
 
     objectives: tuple[str, ...] = ("passed",)
+    scored, timed, repairs = False, False, True
+    sample_sizes = SampleSizes(audit=300, yardstick=48)
 
     def marks(self, rows: Rows, cases: Sequence[Case]) -> dict[str, Mark]:
         return {name: self._mark([row[case.id] for case in cases]) for name, row in rows.items()}
@@ -77,6 +102,8 @@ class Fast:
     """The seed's time over the program's, on all the cases. A program that is wrong anywhere is a failure."""
 
     objectives = ("speedup",)
+    scored, timed, repairs = False, True, False
+    sample_sizes = SampleSizes(audit=200, yardstick=8)
     # Laps of one program differ by about a tenth on a busy machine. The score moves in whole steps of this ratio, so
     # that noise leaves a tie, which the smaller edit wins.
     STEP = 1.15
@@ -123,6 +150,8 @@ class Score:
 
     start: str | None
     objectives = ("score", "gain")
+    scored, timed, repairs = True, False, False
+    sample_sizes = SampleSizes(audit=60, yardstick=16)
 
     def marks(self, rows: Rows, cases: Sequence[Case]) -> dict[str, Mark]:
         start = rows.get(self.start or "", {})

@@ -36,14 +36,14 @@ class Pulse(NamedTuple):
                 "take the same arguments and that the limits are wide enough, or add easier cases.",
             )
         unbroken = self.perfect == self.programs and best.mark.passed == 1 and not ring.panel.hall
-        if ended and unbroken and problem.goal == "correct" and ring.evolving:
+        if ended and unbroken and ring.goal.repairs and ring.evolving:
             context.warn(
                 "all_passing",
                 f"Every program passed every case ({self.programs} tried), so there was nothing to mend. Either the "
                 "seed is right, or the cases miss its faults: give the seed evaluator other kinds of input, and check "
                 "that the anchor does not share the program's code.",
             )
-        if ring.chronicle.returns >= RETURNS and problem.goal != "fast" and not problem.fresh_cases:
+        if ring.chronicle.returns >= RETURNS and not ring.goal.timed and not problem.fresh_cases:
             context.warn(
                 "cycling",
                 f"A former champion has taken the lead again {ring.chronicle.returns} times, so the two tracks "

@@ -2,10 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from coevolve.arena.agreement import Agreement
 from coevolve.arena.anchor import Anchor
-from coevolve.arena.audit import LAPS, Audit, Finding, lap_size
+from coevolve.arena.audit.correctness import CorrectnessRule
+from coevolve.arena.audit.measuring import Measurer
+from coevolve.arena.audit.rule import Rule
+from coevolve.arena.audit.run import Audit, Finding
+from coevolve.arena.audit.sampling import Sampler
+from coevolve.arena.audit.scores import ScoreRule
+from coevolve.arena.audit.speed import SpeedRule
 from coevolve.arena.briefs import Statement
 from coevolve.arena.cases import Case, distinct
 from coevolve.arena.checking import check
@@ -14,8 +21,8 @@ from coevolve.arena.evaluators.registry import Registry
 from coevolve.arena.evaluators.track import EvaluatorTrack
 from coevolve.arena.evidence import champions_table, disputes_table, opponents_table
 from coevolve.arena.export import best_files
-from coevolve.arena.fresh import Yardstick
-from coevolve.arena.goals import Correct, Fast, Goal, Score
+from coevolve.arena.fresh import Well, Yardstick
+from coevolve.arena.goals import Correct, Fast, Goal, SampleSizes, Score
 from coevolve.arena.problem import PROGRAM, Slots
 from coevolve.arena.programs.ladder import Ranked, rank
 from coevolve.arena.programs.track import ProgramTrack
@@ -23,15 +30,13 @@ from coevolve.arena.ring import Ring
 from coevolve.arena.writers.cast import Cast
 from coevolve.core.candidate import Candidate
 from coevolve.core.conclusion import Conclusion, CounterExample, Table, Verdict
-from coevolve.core.context import Context
+from coevolve.core.context import Context, History
 from coevolve.core.job import Estimate, Fingerprint
 from coevolve.core.settings import Settings
 from coevolve.core.track import Track
+from coevolve.core.trial import Meeting
 from coevolve.core.usage import Budget, Usage
 
-# Being right is cheap to test and faults are rare. Instances to score or time are dear, and each tells more.
-AUDIT_CASES = {"correct": 300, "fast": 200, "score": 60}
-YARDSTICK_CASES = {"correct": 48, "fast": 8, "score": 16}
 SIEGE = 5  # Generations that a champion must stand against evolving evaluators before a target counts as reached.
 FAILURES_SHOWN = 3
 
@@ -55,14 +60,13 @@ class ProgramJob:
     ) -> None:
         self.problem, self.lineup, self._fingerprint = registry.problem, lineup, fingerprint
         self.ring = ring = Ring(registry, _goal(registry.referee.anchor), settings, lineup.programs)
-        # Under a cap on trials, the audit takes about a tenth of it.
-        affordable = (
-            max(AUDIT_CASES.values()) * 10 if budget.trials is None else budget.trials // 20 // settings.repeats
-        )
-        self.audit_size = max(12, min(AUDIT_CASES[self.problem.goal], affordable))
-        self.yardstick = Yardstick(
-            registry, ring.goal, max(6, min(YARDSTICK_CASES[self.problem.goal], affordable // 4))
-        )
+        sizes = ring.goal.sample_sizes
+        if budget.trials is not None:
+            # Under a cap on trials, the audit takes about a tenth of it.
+            affordable = budget.trials // 20 // settings.repeats
+            sizes = SampleSizes(max(12, min(sizes.audit, affordable)), max(6, min(sizes.yardstick, affordable // 4)))
+        self.audit_size, self.rule = sizes.audit, _rule(ring.goal, sizes.audit)
+        self.yardstick = Yardstick(registry, ring.goal, sizes.yardstick)
         cast, statement = lineup.cast, lineup.statement
         self.programs = ProgramTrack(ring, lineup.programs, statement, cast.programs, cast.prompts, self.yardstick)
         self.evaluators = EvaluatorTrack(ring, lineup.evaluators, statement, cast.evaluators)
@@ -79,7 +83,7 @@ class ProgramJob:
         programs, evaluators = self.lineup.programs, self.lineup.evaluators
         home, proposals = len(self.ring.registry.scout.home), programs.model + programs.builtin
         evolved = 0 if evaluators.frozen else max(1, settings.elite_count) * problem.max_cases
-        targets = 1 + len(problem.opponents) + 3 * (problem.goal == "score")
+        targets = 1 + len(problem.opponents) + (3 if self.ring.goal.scored else 0)
         # About half of the variants are valid, and half of the evolved cases are new in each generation.
         trials = proposals * (home + evolved) + programs.population * (evolved // 2 + home * problem.fresh_cases)
         trials += targets * (evaluators.builtin * VARIANTS[problem.goal] // 2 + evaluators.model * problem.max_cases)
@@ -87,8 +91,7 @@ class ProgramJob:
         for writer, slots in ((cast.programs, programs), (cast.evaluators, evaluators)):
             generation += writer.estimate() * slots.model if writer else Usage()
         seeds = home * (len(problem.programs) + len(problem.opponents)) + 2 * self.yardstick.size
-        timed = LAPS * lap_size(self.audit_size) if problem.goal == "fast" else 0
-        verdict = 2 * self.audit_size + timed if self.ring.referee.anchor.decides else 0
+        verdict = 2 * self.audit_size + self.rule.trials if self.ring.referee.anchor.decides else 0
         return Estimate(
             seeds=Usage(trials=2 + seeds * settings.repeats),
             generation=generation,
@@ -101,10 +104,10 @@ class ProgramJob:
         best = self.ring.ladder.champion
         if best is None or best.mark.score is None:
             return False
-        if self.problem.goal == "score":
+        if self.ring.goal.scored:
             home = self.ring.panel.home
             return sum(best.row[case.id].metrics["score"] for case in home) / len(home) >= target
-        tested = self.problem.goal == "fast" or self.lineup.evaluators.frozen or self.ring.chronicle.stood > SIEGE
+        tested = self.ring.goal.timed or self.lineup.evaluators.frozen or self.ring.chronicle.stood > SIEGE
         return tested and best.mark.objectives[self.ring.goal.objectives[0]] >= target
 
     async def check(self, context: Context, *, run_pipeline: bool) -> Sequence[str]:
@@ -122,14 +125,14 @@ class ProgramJob:
             return Conclusion(
                 verdict=verdict, best=None, start=start, counter_examples=exhibits, tables=tables, facts=self._facts()
             )
-        at_hand = [*ring.panel.cases, *self._evolved(), *await self.yardstick.load(context), *ring.registry.scout.home]
-        audit = Audit(ring, best.candidate, self.audit_size, frozenset(case.args for case in at_hand), context)
-        finding = await audit.run()
+        finding = await self._audit(best, context)
+        hall = {exhibit.case.args for exhibit in ring.panel.hall}
         found = [
-            _counter_example(problem.function, case, trial.feedback, best.candidate.id, context.generation)
-            for case, trial in finding.failures[:FAILURES_SHOWN]
+            _counter_example(problem.function, pair.case, pair.after.feedback, best.candidate.id, context.generation)
+            for pair in finding.failures[:FAILURES_SHOWN]
+            if pair.case.args not in hall
         ]
-        if finding.unsafe:
+        if finding.keep_start:
             [best] = rank(problem, ring.goal, ring.panel, problem.programs[:1], ring.ladder.rows or {})
         return Conclusion(
             verdict=finding.verdict,
@@ -137,10 +140,40 @@ class ProgramJob:
             start=start,
             objectives=dict(best.mark.objectives),
             files=self._files(best, finding),
-            counter_examples=[*self._counter_examples(), *found],
+            counter_examples=[*found, *self._counter_examples()],
             tables=await self._tables(best.candidate, context),
             facts=self._facts(),
         )
+
+    async def _audit(self, best: Ranked, context: Context) -> Finding:
+        ring, panel, scout = self.ring, self.ring.panel, self.ring.registry.scout
+        at_hand = [*panel.cases, *self._evolved(), *await self.yardstick.load(context), *scout.home]
+        sampler = Sampler(
+            well=Well(ring.registry, "audit", frozenset(case.args for case in at_hand)),
+            goal=ring.goal,
+            panel=panel,
+            row=best.row,
+            evaluator=self.problem.evaluator,
+            evolved=[context.history.candidate(name) for name in panel.suites],
+            used=partial(self._used, best.candidate, context.history),
+        )
+        audit = Audit(
+            goal=ring.goal,
+            rule=self.rule,
+            measurer=Measurer(ring.referee, best.candidate, context),
+            sampler=sampler,
+            scout=scout,
+            known=panel.cases,
+            size=self.audit_size,
+        )
+        return await audit.run()
+
+    def _used(self, champion: Candidate, history: History, cases: Sequence[Case]) -> set[str]:
+        """The start has met every panel, so a case that neither it nor a champion has met was on none."""
+        champions = (history.candidate(reign.program) for reign in self.ring.chronicle.reigns)
+        witnesses = {champion, *self.problem.programs[:1], *champions}
+        meetings = [Meeting(program, case.id) for program in witnesses for case in cases]
+        return {meeting.opponent for meeting in history.recorded(self.ring.referee.scorer, meetings)}
 
     def _evolved(self) -> list[Case]:
         return distinct(case for suite in self.evaluators.members.values() for case in suite.cases)
@@ -153,7 +186,7 @@ class ProgramJob:
 
     def _files(self, best: Ranked, finding: Finding) -> dict[str, str]:
         panel = self.ring.panel
-        broke = [*(exhibit.case for exhibit in panel.hall), *(case for case, _ in finding.failures[:FAILURES_SHOWN])]
+        broke = [*(exhibit.case for exhibit in panel.hall), *(pair.case for pair in finding.failures[:FAILURES_SHOWN])]
         groups = {
             "inputs_that_broke_a_champion": broke,
             "the_seed_cases": panel.home,
@@ -198,6 +231,12 @@ def _goal(anchor: Anchor) -> Goal:
     if problem.goal == "fast":
         return Fast()
     return Correct() if anchor.decides else Agreement()
+
+
+def _rule(goal: Goal, size: int) -> Rule:
+    if goal.timed:
+        return SpeedRule(size)
+    return ScoreRule() if goal.scored else CorrectnessRule()
 
 
 def _counter_example(

@@ -11,6 +11,7 @@ from coevolve.arena.cases import Case, clipped
 from coevolve.arena.judging import ANCHOR_FAULT, judge
 from coevolve.arena.problem import Problem, signature_in
 from coevolve.arena.running import PATIENCE, NotLoaded, run_calls
+from coevolve.arena.timing import Timer
 from coevolve.core.candidate import Candidate
 from coevolve.core.context import Context, History
 from coevolve.core.execution import Call, Execution, Limits, Outcome
@@ -100,21 +101,21 @@ class Referee:
             return [Trial(SIGNATURE, feedback=f"a signature that breaks callers: {change}")] * len(cases)
         seed, race = self.first_repeat + repeat, self.races and self.problem.goal == "fast"
         try:
-            outcomes = await self.outcomes(source, cases, seed=seed, timed=race, patience=patience)
+            outcomes = await self.outcomes(source, cases, seed=seed, patience=patience)
             trials = await judge(self.anchor, cases, outcomes, seed=seed, pooled=pooled)
             if race and all(trial.ok for trial in trials):
-                return await self._race(source, cases, outcomes, trials)
+                return await self._race(source, cases, trials)
         except NotLoaded as error:
             return [Trial(NOT_LOADED, feedback=clipped(str(error)))] * len(cases)
         return trials
 
     async def outcomes(
-        self, source: str, cases: Sequence[Case], *, seed: int = 0, timed: bool = False, patience: int = PATIENCE
+        self, source: str, cases: Sequence[Case], *, seed: int = 0, patience: int = PATIENCE
     ) -> list[Outcome]:
         """What the source does with each case. Raises NotLoaded."""
         problem = self.problem
-        execution = Execution(source, limits=problem.limits, files=problem.files, seed=seed, timed=timed)
-        execution = replace(execution, observed=any(case.effects is not None for case in cases))
+        observed = any(case.effects is not None for case in cases)
+        execution = Execution(source, limits=problem.limits, files=problem.files, seed=seed, observed=observed)
         calls = [Call(problem.function, case.args) for case in cases]
         return await run_calls(self.anchor.sandbox, execution, calls, patience=patience)
 
@@ -147,24 +148,17 @@ class Referee:
             )
         return [trials[meeting.opponent] for meeting in meetings]
 
-    async def _race(
-        self, source: str, cases: Sequence[Case], first: Sequence[Outcome], trials: Sequence[Trial]
-    ) -> list[Trial]:
+    async def _race(self, source: str, cases: Sequence[Case], trials: Sequence[Trial]) -> list[Trial]:
         """The program and the seed run in turn, each lap in a new process, and each case keeps its quickest lap."""
-        seed = self.problem.programs[0].text
-        own, seeds = [first], [first]
+        timer, seed = Timer(self.problem, self.anchor.sandbox), self.problem.programs[0].text
+        own = seeds = await timer.reloaded(source, cases)
         if source != seed:
-            seeds = [await self.outcomes(seed, cases, timed=True)]
-            if sum(outcome.cpu_seconds for outcome in (*first, *seeds[0])) < SECOND_LAP_SECONDS:
-                own.append(await self.outcomes(source, cases, timed=True))
-                seeds.append(await self.outcomes(seed, cases, timed=True))
-
-        def quickest(laps: Sequence[Sequence[Outcome]], at: int) -> float:
-            finished = [lap[at].cpu_seconds for lap in laps if lap[at].status in ("ok", "raised")]
-            return min(finished, default=self.problem.limits.seconds)
-
+            seeds = await timer.reloaded(seed, cases)
+            if sum(own) + sum(seeds) < SECOND_LAP_SECONDS:
+                own = list(map(min, own, await timer.reloaded(source, cases)))
+                seeds = list(map(min, seeds, await timer.reloaded(seed, cases)))
         return [
-            replace(trial, metrics={**trial.metrics, "seconds": quickest(own, at), "seed_seconds": quickest(seeds, at)})
+            replace(trial, metrics={**trial.metrics, "seconds": own[at], "seed_seconds": seeds[at]})
             for at, trial in enumerate(trials)
         ]
 
@@ -173,11 +167,11 @@ class Referee:
         for case in cases:
             found = [trials.get(Meeting(program, case.id, repeat)) for repeat in range(self.repeats)]
             if all(found):
-                row[case.id] = _merged([trial for trial in found if trial])
+                row[case.id] = merged([trial for trial in found if trial])
         return row
 
 
-def _merged(repeats: Sequence[Trial]) -> Trial:
+def merged(repeats: Sequence[Trial]) -> Trial:
     """The first failure, or else the mean."""
     if len(repeats) == 1:
         return repeats[0]

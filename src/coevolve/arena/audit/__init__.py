@@ -1,0 +1,5 @@
+"""The verdict of a program task: the champion against the start, both measured afresh on cases new to the search."""
+
+from coevolve.arena.audit.rule import compared
+
+__all__ = ["compared"]
