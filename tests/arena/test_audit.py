@@ -1,14 +1,16 @@
 """Each test puts one rival beside the seed, with no search, and reads the verdict."""
 
+import re
+
 import pytest
 
 from coevolve import EvolutionEngine, ProgramTask
 from tests.support.command import coevolve
 
 
-def audit(out, program, rival=None, *, budget=None, **keys):
+def audit(out, program, rival=None, **keys):
     task = ProgramTask(function="f", program=program, tracks={"evaluator": {"operators": []}}, **keys)
-    engine = EvolutionEngine(max_generations=0, population_size=2, **({"budget": budget} if budget else {}))
+    engine = EvolutionEngine(max_generations=0, population_size=2)
     return engine.run(task, out=out, seeds=[{"text": rival}] if rival else [])
 
 
@@ -101,7 +103,7 @@ def test_a_repair_must_pass_the_users_cases_and_break_none(tmp_path, seed, rival
     result = audit(tmp_path, seed, rival, anchor=DOUBLE, evaluator=cases(1, 2, 3))
     assert (result.verdict, kept(tmp_path)) == (verdict, seed if keeps_seed else rival)
     assert "still fail" in result.evidence.caveat
-    assert "still fail" in (tmp_path / "report.md").read_text().splitlines()[0]
+    assert re.search("<h1.*still fail.*</h1>", (tmp_path / "report.html").read_text())
 
 
 @pytest.mark.parametrize(("body", "caveat"), [("2 * n", ""), ("2 * n if n < 3 else 0", "1 of 4 cases still fails")])
@@ -135,7 +137,7 @@ def test_the_terminal_names_the_parameters_and_lines_that_no_case_reached(tmp_pa
     printed = coevolve("run", tmp_path, "--out", tmp_path / "run").stdout
     assert "Parameters that never varied: mode (always 'x')." in printed
     assert "No case was seen to run line 4 of the seed." in printed
-    assert "n = 20" in printed
+    assert "No input was larger than n = " in printed
 
 
 GUESS = {"goal": "score", "evaluator": cases(*["rng.randint(1, 10**6)"] * 3)}

@@ -147,7 +147,8 @@ class ProgramJob:
 
     async def _audit(self, best: Ranked, context: Context) -> Finding:
         ring, panel, scout = self.ring, self.ring.panel, self.ring.registry.scout
-        at_hand = [*panel.cases, *self._evolved(), *await self.yardstick.load(context), *scout.home]
+        measured = [*panel.cases, *await self.yardstick.load(context)]
+        at_hand = [*measured, *self._evolved(), *scout.home]
         sampler = Sampler(
             well=Well(ring.registry, "audit", frozenset(case.args for case in at_hand)),
             goal=ring.goal,
@@ -163,7 +164,7 @@ class ProgramJob:
             measurer=Measurer(ring.referee, best.candidate, context),
             sampler=sampler,
             scout=scout,
-            known=panel.cases,
+            known=measured if ring.goal.scored else at_hand,
             size=self.audit_size,
         )
         return await audit.run()

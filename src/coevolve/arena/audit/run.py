@@ -34,7 +34,7 @@ class Finding:
 
 @dataclass(frozen=True, kw_only=True)
 class Audit:
-    """`size` is how many fresh cases to use at most. `known` are the cases that the search ended on."""
+    """`size` is how many fresh cases to use at most. `known` are cases that the run has had at hand."""
 
     goal: Goal
     rule: Rule
@@ -60,7 +60,7 @@ class Audit:
         anchor, home = self.scout.anchor, self.scout.home
         own = {case.args for case in home}
         if anchor.decides:
-            admissions = await anchor.admit([case.args for case in self.known if case.args not in own])
+            admissions = await anchor.admit([case.args for case in distinct(self.known) if case.args not in own])
             cases = distinct([*home, *(each.case for each in admissions if each.case)])
         else:
             cases = list(home)
