@@ -163,3 +163,13 @@ def test_a_program_that_is_lucky_under_one_random_seed_gains_nothing(tmp_path):
     result = audit(tmp_path, seed, rival, anchor="def score(output, n):\n    return output\n", **GUESS)
     assert result.verdict == "no_gain_shown"
     assert result.evidence.low < 0 < result.evidence.high
+
+
+def test_a_changed_error_text_and_a_parameter_that_no_case_can_pass_are_told(tmp_path):
+    head = "def f(n, **options):\n    if n < 5:\n        raise ValueError('too small')\n"
+    seed, rival = (head + text.partition("\n")[2] for text in (SQUARES, FORMULA))
+    keys = TIMED | {"evaluator": cases(1, "rng.randint(15_000, 30_000)")}
+    result = audit(tmp_path, seed, rival.replace("too small", "tiny"), **keys)
+    assert result.verdict == "improved"
+    assert "too small" in result.evidence.reason
+    assert "Parameters that never varied: **options (never passed)." in result.evidence.untried

@@ -11,6 +11,7 @@ from coevolve.arena.audit.trivial import unexposed
 from coevolve.arena.audit.untried import untried
 from coevolve.arena.cases import Case, distinct
 from coevolve.arena.goals import Goal
+from coevolve.arena.judging import reworded
 from coevolve.arena.scouting import Scout
 from coevolve.core.conclusion import Verdict
 from coevolve.core.errors import BudgetReached
@@ -108,8 +109,14 @@ class Audit:
         if start and keep_start:
             verdict = replace(verdict, reason=f"{verdict.reason} The seed is kept.")
             kept, failing = start, sum(not pair.start_passed for pair in evidence.pairs)
+        elif changed := self._reworded(evidence):
+            verdict = replace(verdict, reason=f"{verdict.reason} {changed}")
         if failing:
             still = f"{failing} of {len(evidence.pairs)} cases still fail{'s' if failing == 1 else ''}"
             verdict = replace(verdict, caveat=", and ".join(filter(None, [verdict.caveat, still])))
         verdict = replace(verdict, untried=await untried(self.scout, kept, [pair.case for pair in evidence.pairs]))
         return Finding(verdict, sorted(evidence.failures, key=lambda pair: not pair.start_passed), keep_start)
+
+    def _reworded(self, evidence: Evidence) -> str:
+        row = {pair.case.id: pair.after for pair in evidence.pairs}
+        return reworded(self.scout.anchor.problem.function, evidence.passed, row)

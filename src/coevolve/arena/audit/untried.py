@@ -1,7 +1,6 @@
 """What the cases did not reach: parameters that never varied, lines that never ran, and sizes beyond the largest."""
 
 import ast
-import inspect
 import warnings
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -11,20 +10,22 @@ from typing import Any
 from coevolve.arena.audit.enlarging import extent
 from coevolve.arena.cases import Case, clipped, smallest_first
 from coevolve.arena.inputs.literals import literal
-from coevolve.arena.problem import definition, parse
+from coevolve.arena.problem import parse, signature_in
 from coevolve.arena.scouting import Scout
+from coevolve.arena.signatures import Signature
 from coevolve.core.candidate import Candidate
 from coevolve.core.execution import Call, Execution
 
 BATCH = 40  # Cases traced at a time. Most programs are covered by the first batch.
 TRACED_STEPS = 3_000_000  # About a second of tracing, after which the lines still unseen are reported as that.
 MOST_RANGES = 12
+_NOT_PASSED = object()
 
 
 async def untried(scout: Scout, champion: Candidate, cases: Sequence[Case]) -> tuple[str, ...]:
     """Sentences for the verdict. A line of the seed that no case ran is behaviour that an edit could drop unseen."""
     problem = scout.anchor.problem
-    values = arguments((problem.start or champion).text, problem.function, cases)
+    values = _arguments(problem.signature or signature_in(champion.text, problem.function), cases)
     lines = [_never_varied(values)]
     programs = {champion: "champion"} | ({problem.start: "seed"} if problem.start else {})
     for program, name in programs.items():
@@ -33,27 +34,17 @@ async def untried(scout: Scout, champion: Candidate, cases: Sequence[Case]) -> t
     return tuple(filter(None, [*lines, _largest(values)]))
 
 
-def arguments(source: str, function: str, cases: Sequence[Case]) -> dict[str, list[Any]]:
-    """The values that the cases give each parameter. `inspect.Parameter.empty` stands for one left to its default."""
-    try:
-        node = definition(source, function)
-    except SyntaxError:
-        node = None
-    spec = node.args if node else None
-    names = [each.arg for each in (*spec.posonlyargs, *spec.args)] if spec else []
-    calls = [_named(names, spec, case) for case in cases]
-    declared = [*names, *(each.arg for each in spec.kwonlyargs)] if spec else []
-    declared += [f"*{spec.vararg.arg}"] if spec and spec.vararg else []
-    declared += [f"**{spec.kwarg.arg}"] if spec and spec.kwarg else []
-    every = dict.fromkeys([*declared, *(name for call in calls for name in call)])
-    return {name: [call.get(name, inspect.Parameter.empty) for call in calls] for name in every}
-
-
-def _named(names: Sequence[str], spec: ast.arguments | None, case: Case) -> dict[str, Any]:
-    named, rest = dict(zip(names, case.values, strict=False)), case.values[len(names) :]
-    if spec and spec.vararg:
-        return named | ({f"*{spec.vararg.arg}": rest} if rest else {})
-    return named | {f"argument {len(names) + at + 1}": value for at, value in enumerate(rest)}
+def _arguments(signature: Signature | None, cases: Sequence[Case]) -> dict[str, list[Any]]:
+    """The values that the cases give each parameter."""
+    most = max(len(case.values) for case in cases)
+    names = signature.names if signature else [f"argument {at + 1}" for at in range(most)]
+    values = {
+        name: [case.values[at] if at < len(case.values) else _NOT_PASSED for case in cases]
+        for at, name in enumerate(names)
+    }
+    if signature and signature.rest:
+        values[f"*{signature.rest}"] = [case.values[len(names) :] or _NOT_PASSED for case in cases]
+    return values | {name: [_NOT_PASSED] for name in (signature.unreachable if signature else ())}
 
 
 def _never_varied(values: dict[str, list[Any]]) -> str:
@@ -61,7 +52,7 @@ def _never_varied(values: dict[str, list[Any]]) -> str:
     for name, given in values.items():
         first = literal(given[0])
         if all(literal(value) == first for value in given):
-            passed = given[0] is not inspect.Parameter.empty
+            passed = given[0] is not _NOT_PASSED
             told.append(f"{name} (always {clipped(first, 60)})" if passed else f"{name} (never passed)")
     return f"Parameters that never varied: {', '.join(told)}." if told else ""
 
