@@ -35,3 +35,8 @@ def test_a_gain_only_on_variants_unlike_the_users_cases_is_named_and_not_claimed
     ruling = speed_ruling(timings(0.8), own=4)
     assert (ruling.verdict.kind, ruling.keep_start) == ("no_gain_shown", True)
     assert "unlike the task's own" in ruling.verdict.caveat
+
+
+def test_answers_stored_for_the_cases_that_the_search_saw_are_no_gain():
+    lap = [(Timing(0.01, 0.01), Timing(seconds, 0.01)) for seconds in [1e-4] * 4 + [0.01] * 12]
+    assert speed_ruling([lap] * 6, own=4, known=4).verdict.kind == "no_gain_shown"

@@ -87,8 +87,8 @@ class Measurer:
         """Who runs first alternates, since the second finds the machine's caches warm."""
         problem = self.referee.problem
         timer, sources = Timer(problem, self.referee.anchor.sandbox), [problem.programs[0].text, self.champion.text]
-        order = -1 if (lap + place) % 2 else 1
-        old, new = [await timer.cold(source, case, seed=lap) for source in sources[::order]][::order]
+        order, seed = -1 if (lap + place) % 2 else 1, SEEDS_APART * (lap + 1)
+        old, new = [await timer.cold(source, case, seed=seed) for source in sources[::order]][::order]
         if old is None or new is None:
             return Trial("timeout", feedback="a limit was passed while it was timed")
         return Trial(

@@ -33,16 +33,17 @@ class SpeedRule:
         if ruling := without_gain(evidence, measurer):
             return ruling
         own, others = self._raced(evidence)
+        own_fresh = any(pair.case in own for pair in evidence.fresh)
         laps = []
         for lap in range(LAPS):
             if (timings := await measurer.timings([*own, *others], lap)) is None:
                 return Ruling(Verdict(kind="unverified", reason="The audit could not time the champion in the limits."))
             laps.append(timings)
-        ruling = speed_ruling(laps, own=len(own))
+        ruling = speed_ruling(laps, own=len(own), known=0 if own_fresh else len(own))
         right = sum(pair.after.ok for pair in evidence.fresh)
         share = "all " if right == len(evidence.fresh) else f"{right} of "
         cases = f"{share}{len(evidence.fresh)} {'known' if evidence.closed else 'fresh'} cases"
-        reason = f"The champion is right on {cases}. On {len(laps[0])} of the largest {ruling.verdict.reason}"
+        reason = f"The champion is right on {cases}. On {ruling.verdict.cases} of the largest {ruling.verdict.reason}"
         return replace(ruling, verdict=replace(ruling.verdict, reason=reason))
 
     def _raced(self, evidence: Evidence) -> tuple[list[Case], list[Case]]:
@@ -52,7 +53,7 @@ class SpeedRule:
         own = [case for case in fresh if case.id in evidence.own]
         own = own or smallest_first(case for case in evidence.passed if case.id in evidence.own)
         own = own[-max(1, count // 4) :]
-        return own, [case for case in fresh if case not in own][len(own) - count :]
+        return own, [case for case in fresh if case not in own][-max(1, count - len(own)) :]
 
 
 def lap_size(size: int) -> int:
@@ -60,12 +61,13 @@ def lap_size(size: int) -> int:
     return min(RACES, size // LAPS)
 
 
-def speed_ruling(laps: Laps, *, own: int) -> Ruling:
+def speed_ruling(laps: Laps, *, own: int, known: int = 0) -> Ruling:
     """The first `own` cases of each lap are the user's. Variants repeat their items far more than those may, which
-    flatters a cache, so where the user's take long enough to tell, the gain must show on them too."""
-    first = faster([[(old.first, new.first) for old, new in lap] for lap in laps])
+    flatters a cache, so where the user's take long enough to tell, the gain must show on them too. The first
+    `known` were seen by the search, so they can only count against a gain."""
+    first = faster([[(old.first, new.first) for old, new in lap[known:]] for lap in laps])
     if first.kind != "improved":
-        again = faster([[(old.again, new.again) for old, new in lap] for lap in laps])
+        again = faster([[(old.again, new.again) for old, new in lap[known:]] for lap in laps])
         if again.kind == "improved":
             reason = f"{first.reason} Once loaded, it repeats a call at {_ratio(again):.3g} times the seed's speed."
             first = replace(first, reason=reason, caveat="it is faster only for repeated calls")
