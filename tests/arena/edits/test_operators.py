@@ -82,6 +82,12 @@ def test_a_function_that_the_target_does_not_use_is_left_alone():
     assert source.replace("x + 1", "x - 1") in made
 
 
+def test_the_fields_of_an_f_string_over_several_lines_are_located():
+    source = Source('x = f"""é\n  {a +\n b} {c}\n{c, d}"""\n')
+    fields = [node.value for node in ast.walk(source.tree) if isinstance(node, ast.FormattedValue)]
+    assert [source.of(field) for field in fields] == ["a +\n b", "c", "c, d"]
+
+
 def test_text_that_is_not_python_has_no_edits():
     text = "int f() { return 1; }"
     assert (mutate(text, Random(0)), tune(text, Random(0)), crossover(text, BASE, Random(0))) == (None, None, None)

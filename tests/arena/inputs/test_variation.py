@@ -42,6 +42,7 @@ TARGETS = {
     },
     37: {
         "zero": lambda n: n == 0,
+        "its digits mirrored": lambda n: n == 3773,
         "a neighbour": lambda n: n == 36,
         "the negative": lambda n: n == -37,
         "beyond a double": lambda n: n > 2**53,
