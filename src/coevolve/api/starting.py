@@ -3,22 +3,29 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Callable
 from importlib.resources import as_file, files
 from pathlib import Path
 
 from coevolve.core.errors import InputError
 
 
-def write_starter(kind: str, folder: Path, *, function: str | None = None) -> list[str]:
-    """Give the names written. No file is replaced. `function` is FILE.py:FUNCTION, to make faster."""
+def write_starter(
+    kind: str, folder: Path, *, function: str | None = None, tell: Callable[[str], None] = lambda note: None
+) -> list[str]:
+    """Give the names written. No file is replaced. `function` is FILE.py:FUNCTION, to make faster, and `tell`
+    is given what had to be guessed or left out."""
     if function is None:
         with as_file(files(__package__) / "starters" / kind) as starter:
             return _copy(starter, folder)
     from coevolve.api.from_function.writing import write_task
 
     with tempfile.TemporaryDirectory(prefix="coevolve-init-") as draft:
-        write_task(Path(draft), function)
-        return _copy(Path(draft), folder)
+        notes = write_task(Path(draft), function)
+        names = _copy(Path(draft), folder)
+    for note in notes:
+        tell(note)
+    return names
 
 
 def _copy(source: Path, folder: Path) -> list[str]:

@@ -31,6 +31,6 @@ def init(
 
     if function and kind != Kind.program:
         raise InputError(f"--from makes a program task, not a {kind} task. Write: coevolve init program DIR --from ...")
-    names = write_starter(kind, folder, function=function)
+    names = write_starter(kind, folder, function=function, tell=say)
     say(f"Wrote {', '.join(names)} in {folder}.")
     say(f"Next: coevolve run {shlex.quote(str(folder))}", "heading")
