@@ -11,8 +11,8 @@ from coevolve.cli.output import say
 from coevolve.core.errors import InputError
 
 EXTRAS = {
-    "retrieval": ("bm25s", "Stemmer", "onnxruntime", "tokenizers", "huggingface_hub"),
-    "memory": ("nltk", "spacy", "dateutil"),
+    "retrieval": ("Stemmer", "onnxruntime", "tokenizers", "huggingface_hub"),
+    "memory": ("nltk", "spacy", "lemminflect"),
     "dask": ("distributed",),
 }
 KEYS = {"ANTHROPIC_API_KEY": "anthropic:MODEL", "OPENAI_API_KEY": "openai:MODEL"}

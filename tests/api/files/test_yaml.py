@@ -47,5 +47,5 @@ def test_a_file_above_its_limit_is_refused_unread(tmp_path):
 
 def test_an_unknown_code_page_is_refused_and_not_misread(tmp_path):
     (tmp_path / "cases.csv").write_bytes("id,query\n1,Где живёт кошка\n".encode("cp1251"))
-    with pytest.raises(InputError, match=r"cases\.csv:2: .* Save the file as UTF-8"):
+    with pytest.raises(InputError, match=r"cases\.csv is not text .* Save it as plain text in UTF-8"):
         read_text(tmp_path / "cases.csv")

@@ -1,24 +1,16 @@
 """Text from a file, however an editor saved it."""
 
-import codecs
-import re
+import math
+import tokenize
 from pathlib import Path
 
 from coevolve.api.files.limits import FILE_BYTES, MEGABYTE
 from coevolve.core.errors import InputError, did_you_mean
 
-# UTF-32 comes first, because its little-endian mark begins with UTF-16's.
-MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
-DECLARATION = re.compile(rb"\A(?:[ \t]*(?:#[^\r\n]*)?\r?\n)??[ \t]*#[^\r\n]*?coding[:=][ \t]*([-\w.]+)")
-UTF8_CHARACTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
-# Western words have an accent here and there. Cyrillic, Greek or Japanese read as Western are accents throughout.
-FOREIGN_WORD = re.compile(rb"[\xc0-\xff]{4}|[\x80-\xff]{6}")
+# Text with a line end holds a zero byte in the wide encodings, and in no other. Plain utf_16 needs a byte-order mark.
+NARROW, WIDE = ["utf_8", "utf_16", "cp1252"], ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+# charset-normalizer's own bound on the share of a text that looks garbled.
+MOST_CHAOS = 0.2
 
 
 def read_bytes(path: Path, *, limit: int = FILE_BYTES) -> bytes:
@@ -43,46 +35,33 @@ def read_bytes(path: Path, *, limit: int = FILE_BYTES) -> bytes:
 def read_text(path: Path, *, limit: int = FILE_BYTES) -> str:
     """The text, with no byte-order mark and with "\\n" for each line end.
 
-    UTF-8, UTF-16, UTF-32 and the Western Windows code page are recognised, and a Python file may declare another.
+    Python source is read as Python reads it. Any other file may be UTF-8, UTF-16, UTF-32 or Windows-1252.
     """
     content = read_bytes(path, limit=limit)
-    encoding = _encoding(content, path)
-    try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = content[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise InputError(
-            f"{path}:{line}: byte 0x{content[error.start]:02x} is not {encoding} text. Save the file as UTF-8."
-        ) from None
+    text = _python_source(path) if path.suffix == ".py" else _decoded(content, path)
     if "\0" in text:
         raise InputError(f"{path} holds binary data, not text. Save it as plain text in UTF-8.")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _encoding(content: bytes, path: Path) -> str:
-    for mark, encoding in MARKS:
-        if content.startswith(mark):
-            return encoding
-    head = content[:2048]
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > max(len(head) // 8, 8 * min(even, odd)):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    if b"\0" in head:
-        return "latin-1"  # Decodes anything, so that the file is then refused as binary.
-    if _decodes(content, "utf-8"):
-        return "utf-8"
-    if path.suffix == ".py" and (declared := DECLARATION.match(content)) and _decodes(content, declared[1].decode()):
-        return declared[1].decode()
-    # Damaged UTF-8 and other code pages would decode as Western without an error, into the wrong letters.
-    return "utf-8" if UTF8_CHARACTER.search(content) or FOREIGN_WORD.search(content) else "cp1252"
-
-
-def _decodes(content: bytes, encoding: str) -> bool:
+def _python_source(path: Path) -> str:
     try:
-        content.decode(encoding)
-    except (UnicodeDecodeError, LookupError):
-        return False
-    return True
+        with tokenize.open(path) as file:
+            return file.read()
+    except (SyntaxError, UnicodeError, LookupError) as error:
+        raise InputError(f"{path} is not text that Python can read: {error}. Save the file as UTF-8.") from None
+
+
+def _decoded(content: bytes, path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    encodings = WIDE if b"\0" in content else NARROW
+    matches = from_bytes(content, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
+    # Valid UTF-8 is never an accident, though a short table of symbols can look more like language in Windows-1252.
+    match = next((each for each in matches if "utf_8" in each.could_be_from_charset), matches.best())
+    if match is None or (match.chaos > MOST_CHAOS and not match.bom and "utf_8" not in match.could_be_from_charset):
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as plain text in UTF-8.")
+    return str(match)
 
 
 def _neighbours(path: Path) -> str:
