@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from coevolve.api.files import limits
 from coevolve.api.files.cases import read_cases
 from coevolve.core.errors import InputError
 
@@ -159,6 +160,40 @@ def test_a_column_has_one_type(tmp_path, text, expected):
 )
 def test_a_doubtful_file_is_refused_with_its_line_and_cause(tmp_path, name, text, message):
     with pytest.raises(InputError, match=message):
+        read_cases(saved(tmp_path, name, text))
+
+
+@pytest.mark.parametrize("units", [",kg,m/s", "-,kg,", "unit,stone,", "name,(kg),", "text,stone,knots", ",°C,%"])
+def test_a_row_of_units_is_refused_by_name(tmp_path, units):
+    with pytest.raises(InputError, match=r"a\.csv:2: this looks like a row of units"):
+        read_cases(saved(tmp_path, "a.csv", f"name,mass,speed\n{units}\ncart,12,1.5\nsled,7,\n"))
+
+
+def test_a_workbooks_row_of_units_is_refused_too(tmp_path):
+    book, path = workbook(tmp_path, ["id", "mass"], [None, "kg"], ["a", 1.5], ["b", 2])
+    book.save(path)
+    with pytest.raises(InputError, match=r"row of units \(kg\)"):
+        read_cases(path)
+
+
+@pytest.mark.parametrize("first", ["cart,unknown,NA", "cart,kg,3", "cart,NA,NA"])
+def test_a_first_case_with_a_word_above_numbers_is_still_a_case(tmp_path, first):
+    assert len(read_cases(saved(tmp_path, "a.csv", f"name,mass,speed\n{first}\nsled,7,2\n"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.jsonl", '{"x": 1}\n' * 99 + "{broken"),
+        ("a.json", "[" + '{"x": 1},' * 99 + "{broken"),
+        ("a.csv", "x,y\n" + "1,2\n" * 99 + '"broken'),
+    ],
+    ids=["jsonl", "json", "csv"],
+)
+def test_too_many_cases_are_refused_before_the_rest_of_the_file_is_parsed(tmp_path, monkeypatch, name, text):
+    monkeypatch.setattr(limits, "CASES", 10)
+    monkeypatch.setattr(limits, "JSON_OBJECTS", 50)
+    with pytest.raises(InputError, match="Use a sample"):
         read_cases(saved(tmp_path, name, text))
 
 

@@ -2,10 +2,10 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, time
 from decimal import Decimal
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -19,17 +19,22 @@ FORMATS = "JSON Lines, JSON, CSV, TSV, YAML or xlsx"
 
 def read_cases(source: Path | str | Iterable[Mapping[str, Any]] | Any) -> list[dict[str, Any]]:
     """The cases in a file, an iterable of mappings or a data frame, as plain data."""
-    if isinstance(source, str | os.PathLike):
-        name, placed = str(source), _from_file(Path(source))
-    else:
-        name, placed = "cases", ((f"case {number}", case) for number, case in enumerate(_rows(source), 1))
-    cases = []
-    for place, case in islice(placed, limits.CASES + 1):
+    if not isinstance(source, str | os.PathLike):
+        return _collected("cases", ((f"case {number}", case) for number, case in enumerate(_rows(source), 1)))
+    try:
+        return _collected(str(source), _from_file(Path(source)))
+    except MemoryError:
+        raise InputError(f"{source} holds more than fits in memory. Use a sample of its cases.") from None
+
+
+def _collected(name: str, placed: Iterable[tuple[str, Any]]) -> list[dict[str, Any]]:
+    cases: list[dict[str, Any]] = []
+    for place, case in placed:
+        if len(cases) == limits.CASES:
+            raise limits.too_many_cases(name)
         if not isinstance(case, Mapping):
             raise InputError(f'{place}: a case is a mapping such as {{"query": ...}}, not a {type(case).__name__}.')
         cases.append(_plain(case, place, 0))
-    if len(cases) > limits.CASES:
-        raise InputError(f"{name} holds more than {limits.CASES:,} cases. Use a sample of them.")
     return cases
 
 
@@ -39,11 +44,11 @@ def _from_file(path: Path) -> Iterable[tuple[str, Any]]:
     if suffix in (".jsonl", ".ndjson", ".json"):
         from coevolve.api.files.json import read_json_values
 
-        return _unwrapped([(f"{path}:{line}", value) for line, value in read_json_values(path)])
+        return _unwrapped((f"{path}:{line}", value) for line, value in read_json_values(path))
     if suffix in (".yaml", ".yml"):
         from coevolve.api.files.yaml import read_yaml_documents
 
-        return _unwrapped([(str(path), each.data) for each in read_yaml_documents(path, text_keys=TEXT)])
+        return _unwrapped((str(path), each.data) for each in read_yaml_documents(path, text_keys=TEXT))
     if suffix in (".csv", ".tsv", ".tab", ".txt"):
         from coevolve.api.files.delimited import read_delimited
 
@@ -56,17 +61,18 @@ def _from_file(path: Path) -> Iterable[tuple[str, Any]]:
     raise InputError(f"{path} is not a kind of file that holds cases. Save it as {FORMATS}, with that ending.")
 
 
-def _unwrapped(documents: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+def _unwrapped(documents: Iterator[tuple[str, Any]]) -> Iterable[tuple[str, Any]]:
     """A file holds one case a document, or one document: a list of cases, alone or under a key."""
-    if len(documents) != 1:
-        return documents
-    [(place, data)] = documents
+    first = list(islice(documents, 2))
+    if len(first) != 1:
+        return chain(first, documents)
+    [(place, data)] = first
     if isinstance(data, dict) and not data.keys() & TEXT:
         lists = [each for each in data.values() if isinstance(each, list) and each and isinstance(each[0], dict)]
         data = data.get("cases", lists[0] if len(lists) == 1 else data)
     if not isinstance(data, list):
-        return documents
-    return [(f"{place}, case {number}", case) for number, case in enumerate(data, 1)]
+        return first
+    return ((f"{place}, case {number}", case) for number, case in enumerate(data, 1))
 
 
 def _rows(source: Any) -> Iterable[Any]:

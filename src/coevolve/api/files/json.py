@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from coevolve.api.files.limits import DEPTH
+from coevolve.api.files import limits
 from coevolve.api.files.text import read_text
 from coevolve.core.errors import InputError
 
@@ -18,16 +18,25 @@ GAP = re.compile(r"[\s,\ufeff\x1a]*")
 def read_json_values(path: Path) -> Iterator[tuple[int, Any]]:
     """Each value at the top of the file, with the line where it starts."""
     text = read_text(path)
-    decoder = json.JSONDecoder(object_pairs_hook=_mapping)
+    objects = 0
+
+    def counted(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        nonlocal objects
+        if (objects := objects + 1) > limits.JSON_OBJECTS:
+            raise InputError(f"this value holds more than {limits.JSON_OBJECTS:,} objects. Use a sample of them.")
+        return _mapping(pairs)
+
+    decoder = json.JSONDecoder(object_pairs_hook=counted)
     start, end, line = 0, 0, 1
     while (following := GAP.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         line, start = line + text.count("\n", start, following), following
+        objects = 0
         try:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             raise InputError(_syntax_message(path, error, line)) from None
         except RecursionError:
-            raise InputError(f"{path}:{line}: values are nested more than {DEPTH} deep. Flatten them.") from None
+            raise InputError(f"{path}:{line}: values are nested more than {limits.DEPTH} deep. Flatten them.") from None
         except InputError as error:
             raise InputError(f"{path}:{line}: {error}") from None
         except ValueError:

@@ -1,5 +1,7 @@
 """How large and how deep a user's file may be. Each is far above real use, so that a refusal means a mistake."""
 
+from coevolve.core.errors import InputError
+
 MEGABYTE = 2**20
 
 FILE_BYTES = 256 * MEGABYTE
@@ -12,3 +14,9 @@ DEPTH = 100
 CASES = 1_000_000
 COLUMNS = 2_000
 SHEET_CELLS = 5_000_000
+# A JSON array is parsed whole, so its cases cannot be counted until then. This many objects take about a gigabyte.
+JSON_OBJECTS = 5_000_000
+
+
+def too_many_cases(name: object) -> InputError:
+    return InputError(f"{name} holds more than {CASES:,} cases. Use a sample of them.")

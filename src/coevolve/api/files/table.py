@@ -6,13 +6,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from coevolve.api.files.columns import Column, is_figure, typed
-from coevolve.api.files.fields import KNOWN, field_name
+from coevolve.api.files.columns import ABSENT, Column, is_figure, typed
+from coevolve.api.files.fields import KNOWN, LISTS, TEXT, field_name
 from coevolve.api.files.limits import COLUMNS
 from coevolve.core.errors import InputError
 
 HEADER_WITHIN = 20
 UNIT = re.compile(r"[-–]+|[(\[][^\W\d]{1,12}[)\]]")
+# What stands above numbers as their unit, and what stands beside units in the other columns.
+UNIT_SYMBOL = re.compile(
+    r"(in )?([(\[].*[)\]]|.*[/°%‰$€£¥²³µμ^].*|[kmcnMG]?(m|g|s|l|L|B|Hz|W|Wh|V|A|J|N|Pa|mol)|K|h|min|secs?|lbs?|ft|pcs"
+    r"|USD|EUR|GBP|(milli)?seconds|minutes|hours|days|years|met(er|re)s|bytes|tokens|points|percent|count|dollars)"
+)
+UNIT_LABEL = re.compile(r"[-–—]*|units?:?|text|n/a|[(\[].*[)\]]", re.IGNORECASE)
+UNIT_CHARS, ROWS_BELOW = 16, 200
 SHEET_ERRORS = ("#DIV/0!", "#NAME?", "#NUM!", "#REF!", "#VALUE!")
 TOTALS = ("total", "totals", "sum", "grand total", "average")
 
@@ -36,6 +43,11 @@ def cases_in(rows: Sequence[Row], prefix: str, *, decimal_comma_likely: bool) ->
     header = rows[start]
     names = _names(header, f"{prefix}{header.line}")
     body = [row for row in rows[start + 1 :] if row.filled != header.filled]
+    if len(body) > 1 and (units := _units(body[0], body[1 : 1 + ROWS_BELOW], names)):
+        raise InputError(
+            f"{prefix}{body[0].line}: this looks like a row of units ({', '.join(units)}), not a case. "
+            "Remove it, or put each unit into its column's name."
+        )
     for row in body:
         _check_shape(row, header, names, f"{prefix}{row.line}")
     if len(body) > 1 and str(body[-1].filled[0]).lower().rstrip(":") in TOTALS and len(body[-1].filled) < len(names):
@@ -82,6 +94,26 @@ def _names(header: Row, place: str) -> dict[int, str]:
         if count > 1 or (name.startswith("difficulty.") and "difficulty" in names.values()):
             raise InputError(f"{place}: two columns are named {name}. Rename one of them.")
     return names
+
+
+def _units(first: Row, below: Sequence[Row], names: dict[int, str]) -> list[str]:
+    """The first row's words that stand above columns of numbers, if that makes it a row of units; else none.
+
+    One word above numbers may be a case's own value, unless it is spelt like a unit or the row holds nothing else.
+    """
+    if any(map(is_figure, first.filled)):
+        return []
+    words, others = [], []
+    for index, cell in enumerate(map(str, first.cells)):
+        lower = [row.cells[index] for row in below if index < len(row.cells)]
+        present = [each for each in lower if str(each).lower() not in ABSENT]
+        numeric = names.get(index) not in TEXT | LISTS.keys() and present and all(map(is_figure, present))
+        if numeric and cell.lower() not in ABSENT and len(cell) <= UNIT_CHARS:
+            words.append(cell)
+        else:
+            others.append(cell)
+    evident = len(words) > 1 or any(map(UNIT_SYMBOL.fullmatch, words)) or all(map(UNIT_LABEL.fullmatch, others))
+    return words if evident else []
 
 
 def _check_shape(row: Row, header: Row, names: dict[int, str], place: str) -> None:
