@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -10,10 +11,12 @@ from coevolve.core.track import Assessment, TrackInfo
 from coevolve.core.trial import Meeting, Trial
 from coevolve.core.usage import Usage
 from coevolve.engine.steps import summarise
+from coevolve.report.page import page
 from coevolve.store.journal import Journal
 from coevolve.store.reader import Reader
 from tests.support.climb import Climb
 from tests.support.engine import run_job
+from tests.support.paths import ROOT
 
 
 @pytest.fixture
@@ -98,3 +101,54 @@ def test_lineage_follows_every_parent(tmp_path):
         assert journal.ancestors(joined) == [right, left, root]
         assert journal.query("SELECT parent_id FROM programs WHERE text = 'joined'") == [(left.id,)]
         assert journal.query("SELECT count(*) FROM lineage") == [(5,)]
+
+
+def changed(path, table, column, old, new):
+    """One byte of the file is changed, inside that column's JSON."""
+    with closing(sqlite3.connect(path)) as db, db:
+        spot = f"instr({column}, '{old}')"
+        edit = f"substr({column}, 1, {spot} - 1) || ? || substr({column}, {spot} + {len(old)})"
+        last = f"SELECT max(rowid) FROM {table} WHERE {spot}"
+        assert db.execute(f"UPDATE {table} SET {column} = {edit} WHERE rowid = ({last})", (new,)).rowcount
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("meta", "value_json", "{", b"x"),
+        ("meta", "value_json", "verdict", b"verdicx"),
+        ("commits", "state_json", "momentum", b"momentun"),
+        ("commits", "state_json", "1", b"2"),
+        ("candidates", "values_json", ":", b"\xff"),
+        ("trials", "metrics_json", "}", b"]"),
+    ],
+    ids=str,
+)
+def test_a_byte_changed_inside_json_is_refused_before_a_resume(path, change):
+    changed(path, *change)
+    before = path.read_bytes()
+    with pytest.raises(InputError, match="is damaged"):
+        Journal(path.parent)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("meta", "value_json", "counter_examples", b"counter_exbmples"),
+        ("generations", "usage_json", "calls", b"cells"),
+        ("generations", "population_json", "[", b"("),
+        ("candidates", "values_json", "{", b"\xff"),
+    ],
+    ids=str,
+)
+def test_a_byte_changed_in_a_run_with_no_checksum_gives_its_reader_a_message(tmp_path, change):
+    folder = shutil.copytree(ROOT / "tests/fixtures/format_1/tune", tmp_path / "run")
+    changed(folder / "run.db", *change)
+    with pytest.raises(InputError, match="is damaged"), Reader.open(folder) as reader:
+        page(reader), reader.candidates("config")
+
+
+def test_a_bug_that_is_met_while_reading_a_sound_file_still_raises(path):
+    with pytest.raises(KeyError), Reader.open(path.parent):
+        raise KeyError("a bug")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from coevolve.core.errors import InputError, Outage
+from coevolve.store import integrity
 
 FILE_NAME = "run.db"
 FORMAT = 1
@@ -48,6 +49,7 @@ def open_to_write(path: Path) -> sqlite3.Connection:
                     _check_format(probe, path)
                     if (found := probe.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                         raise _damaged(path, " ".join(found.split()))
+                    check_content(probe, path)
         db = sqlite3.connect(path, isolation_level=None, timeout=30)
         db.execute("PRAGMA journal_mode = WAL")
         # In WAL mode NORMAL survives a killed process whole, and a power cut with only the last moments missing.
@@ -56,6 +58,7 @@ def open_to_write(path: Path) -> sqlite3.Connection:
             schema = files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
             marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
             db.executescript(f"BEGIN; {schema} {marks} COMMIT;")
+        integrity.unseal(db)
         return db
 
 
@@ -83,9 +86,16 @@ def explained(path: Path) -> Iterator[None]:
             raise cannot_write(path, str(error)) from error
         if code == sqlite3.SQLITE_BUSY:
             raise Outage(f"{path} is locked by another program. Close that program, then run again.") from error
-        if code in DAMAGE:
+        if code in DAMAGE or str(error).startswith("Could not decode to UTF-8"):
             raise _damaged(path, str(error)) from error
         raise
+
+
+def check_content(db: sqlite3.Connection, path: Path) -> None:
+    """Raises InputError if the JSON in the database is damaged, which SQLite's own checks do not see."""
+    with explained(path):
+        if fault := integrity.fault(db):
+            raise _damaged(path, fault)
 
 
 def cannot_write(path: Path, reason: str | None) -> Outage:

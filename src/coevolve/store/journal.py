@@ -1,9 +1,10 @@
 """Writing a run: paid work as it arrives, and each generation in one transaction."""
 
 import json
+import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from coevolve.core.generation import Step
 from coevolve.core.identity import Json
 from coevolve.core.trial import Meeting, Trial
 from coevolve.core.usage import Usage
-from coevolve.store import database, rows
+from coevolve.store import database, integrity, rows
 from coevolve.store.reader import Reader, reply_of
 from coevolve.store.secrets import Secrets
 
@@ -31,6 +32,8 @@ class Journal(Reader):
             raise
 
     def close(self) -> None:
+        with suppress(sqlite3.Error):  # A full disk, say. The run is whole without its checksum.
+            integrity.seal(self._db)
         super().close()
         self._lock.close()
 

@@ -12,7 +12,7 @@ from typing import Any, Self
 from coevolve.core.candidate import Candidate
 from coevolve.core.chat import Reply, Request
 from coevolve.core.conclusion import Conclusion
-from coevolve.core.errors import InputError
+from coevolve.core.errors import CoevolveError, InputError
 from coevolve.core.fitness import Standing
 from coevolve.core.generation import GenerationStats
 from coevolve.core.identity import Json
@@ -58,7 +58,12 @@ class Reader:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
-        self.close()
+        """An unexpected error is a bug, unless the database turns out to be damaged."""
+        try:
+            if isinstance(error, Exception) and not isinstance(error, CoevolveError):
+                database.check_content(self._db, self.path)
+        finally:
+            self.close()
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
