@@ -1,12 +1,13 @@
 import asyncio
 import os
 import shutil
+import subprocess
 
 import pytest
 
 from coevolve.core.execution import Command
 from coevolve.sandbox import census
-from coevolve.sandbox.pool import run_here
+from coevolve.sandbox.pool import LocalSandbox, run_here
 from tests.support.sandboxed import is_alive, shell
 
 
@@ -86,3 +87,42 @@ def test_without_proc_the_census_asks_ps(monkeypatch):
     asked = census.Census(os.getpid()).alone()[0]
     assert (asked.pid, asked.parent) == (read.pid, read.parent)
     assert asked.memory == pytest.approx(read.memory, rel=0.5)
+
+
+@pytest.mark.parametrize("named", ["go", "go/bin"])
+def test_the_programs_in_a_named_folder_are_on_the_path(sandbox, tmp_path, named):
+    (tmp_path / "go/bin").mkdir(parents=True)
+    (tmp_path / "go/bin/toolchain").write_text("#!/bin/sh\necho built\n")
+    (tmp_path / "go/bin/toolchain").chmod(0o755)
+    assert shell(sandbox, "toolchain", readable=[str(tmp_path / named)]).stdout == "built\n"
+
+
+@pytest.fixture
+def unscoped(confined):
+    """As on a kernel whose Landlock does not govern signals, where the gate must."""
+    with LocalSandbox(without=["landlock"]) as box:
+        yield box
+
+
+KILL_A_GROUP = """
+import os, subprocess
+child = subprocess.Popen(["sleep", "600"], start_new_session=True)
+os.killpg(child.pid, 9)
+print(child.wait())
+"""
+
+
+def test_without_scoped_signals_a_command_can_end_its_own_child_or_its_group(unscoped):
+    assert shell(unscoped, "timeout 0.05 sleep 600; echo $?").stdout == "124\n"
+    assert asyncio.run(unscoped.run(Command(["python", "-c", KILL_A_GROUP]))).stdout == "-9\n"
+
+
+@pytest.mark.parametrize("sign", ["", "-"])
+def test_without_scoped_signals_a_command_still_cannot_signal_a_stranger(unscoped, sign):
+    with subprocess.Popen(["sleep", "600"], start_new_session=True) as stranger:
+        try:
+            done = asyncio.run(unscoped.run(Command(["python", "-c", f"import os; os.kill({sign}{stranger.pid}, 9)"])))
+            assert "PermissionError" in done.stderr
+            assert stranger.poll() is None
+        finally:
+            stranger.kill()

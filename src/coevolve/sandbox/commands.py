@@ -3,6 +3,7 @@
 import math
 import os
 import sys
+from collections.abc import Sequence
 from threading import Event
 
 from coevolve.core.errors import Outage
@@ -18,8 +19,7 @@ def run(host: Host, command: Command, cancelled: Event) -> Completed:
     limits = command.limits
     with host.cell(tools=command.readable) as cell:
         given = scratch.fill(cell.folder, command.files)
-        path = os.pathsep.join([os.path.dirname(sys.executable), "/usr/local/bin", "/usr/bin", "/bin"])
-        places = {"PATH": path, "HOME": cell.folder, "TMPDIR": cell.folder}
+        places = {"PATH": _search_path(command.readable), "HOME": cell.folder, "TMPDIR": cell.folder}
         # No limit on address space: the runtimes of Go, Java and Lean reserve far more than they use.
         plan = {
             "argv": list(command.argv),
@@ -41,6 +41,13 @@ def run(host: Host, command: Command, cancelled: Event) -> Completed:
         stdout, stderr = (_text(data, limits, cell.folder) for data in (process.output, process.errors))
     seconds = max(process.seconds, gauge.seconds)
     return Completed(breach.status, code, stdout, stderr, breach.message, files or {}, seconds)
+
+
+def _search_path(tools: Sequence[str]) -> str:
+    """This interpreter comes first, and a tool that was named comes before the system's."""
+    named = [os.path.abspath(each) for tool in tools for each in (os.path.join(tool, "bin"), tool)]
+    folders = [os.path.dirname(sys.executable), *filter(os.path.isdir, named), "/usr/local/bin", "/usr/bin", "/bin"]
+    return os.pathsep.join(folders)
 
 
 def _watch(process: Process, gauge: Meter, limits: Limits, folder: str, cancelled: Event) -> Breach | None:

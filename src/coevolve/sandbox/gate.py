@@ -1,8 +1,11 @@
-"""The engine's answers to the two kinds of system call that a command's filter holds back."""
+"""The engine's answers to the system calls that a command's filter holds back."""
 
+import errno
 import fcntl
+import os
 import struct
 from contextlib import suppress
+from ctypes import c_int
 
 from coevolve.sandbox import scratch, syscalls
 from coevolve.sandbox.census import Census
@@ -17,6 +20,8 @@ class Gate:
 
     Landlock does not govern a file's mode, so chmod cannot be let through, yet every linker needs it. The gate makes
     the scratch folder's files runnable instead, and so never has to trust a path.
+
+    Where Landlock cannot keep signals inside the sandbox, the gate lets through those to the command's own processes.
     """
 
     def __init__(self, listener: int, census: Census, folder: str, processes: int) -> None:
@@ -30,17 +35,43 @@ class Gate:
         request = bytearray(_REQUEST_SIZE)
         with suppress(FileNotFoundError, InterruptedError):  # The caller was killed or signalled meanwhile.
             fcntl.ioctl(self.listener, _RECEIVE, request)
-            ticket, _, _, call = struct.unpack_from("QIIi", request)
+            ticket, caller, _, call, _, _, argument = struct.unpack_from("QIIiIQQ", request)
             if syscalls.changes_mode(call):
                 scratch.make_runnable(self._folder)
                 fcntl.ioctl(self.listener, _SEND, struct.pack("QqiI", ticket, 0, 0, 0))
+            elif syscalls.sends_signal(call):
+                fault = self._signal_fault(caller, c_int(argument).value)
+                fcntl.ioctl(self.listener, _SEND, struct.pack("QqiI", ticket, 0, -fault, 0 if fault else _CONTINUE))
             elif self._has_room():
                 fcntl.ioctl(self.listener, _SEND, struct.pack("QqiI", ticket, 0, 0, _CONTINUE))
             else:
                 self.overrun = True
+
+    def _signal_fault(self, caller: int, target: int) -> int:
+        """0 where the target, a process or thread or minus a group, is wholly the command's own; else an errno."""
+        if target in (0, -1):  # Everyone; or the caller's group, which it could change after this check.
+            return errno.EPERM
+        if os.path.exists(f"/proc/{target}/task/{caller}"):  # Itself, as runtimes do many times a second.
+            return 0
+        family = {member.pid for member in self._census.family()}
+        if target < 0:
+            members = _group(-target)
+            return errno.ESRCH if not members else 0 if members <= family else errno.EPERM
+        if any(os.path.exists(f"/proc/{pid}/task/{target}") for pid in family):
+            return 0
+        return errno.EPERM if os.path.exists(f"/proc/{target}") else errno.ESRCH
 
     def _has_room(self) -> bool:
         if self._at_most >= self._limit:
             self._at_most = len(self._census.family())
         self._at_most += 1
         return self._at_most <= self._limit
+
+
+def _group(group: int) -> set[int]:
+    members = set()
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with suppress(ProcessLookupError):
+            if os.getpgid(pid) == group:
+                members.add(pid)
+    return members

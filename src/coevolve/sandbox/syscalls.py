@@ -64,24 +64,23 @@ def has_seccomp() -> bool:
 def filters(*, command: bool, signals: bool) -> tuple[int, bytes, bytes]:
     """The number of the call that loads a filter; a filter; and for a command a better one, which needs a `Gate`.
 
-    `signals` says that Landlock keeps signals inside the sandbox, so that sending them is safe.
+    `signals` says that Landlock keeps signals inside the sandbox, so that sending them is safe. Otherwise the
+    gate judges each one, and with no gate they are refused.
     """
     import pyseccomp as seccomp
 
-    common = [*_common_rules(seccomp)]
-    common += [(seccomp.ALLOW if signals else seccomp.ERRNO(errno.EPERM), name) for name in _SIGNALS.split()]
+    def compiled(extra: str, on_signal: int, on_fork: int, on_chmod: int) -> bytes:
+        rules = [*_common_rules(seccomp), *_gated_rules(seccomp, on_fork, on_chmod)]
+        rules += [(seccomp.ALLOW if signals else on_signal, name) for name in _SIGNALS.split()]
+        return _compile(seccomp, rules + [(seccomp.ALLOW, name) for name in extra.split()])
+
+    refuse, ignore = seccomp.ERRNO(errno.EPERM), seccomp.ERRNO(0)
     if not command:
-        plain = _compile(seccomp, [*common, *_gated_rules(seccomp, seccomp.ERRNO(errno.EPERM), seccomp.ERRNO(0))])
-        return number("seccomp"), plain, b""
-    common += [(seccomp.ALLOW, name) for name in _FOR_COMMANDS.split()]
-    plain = _compile(seccomp, [*common, *_gated_rules(seccomp, seccomp.ALLOW, seccomp.ERRNO(0))])
+        return number("seccomp"), compiled("", refuse, refuse, ignore), b""
+    plain = compiled(_FOR_COMMANDS, refuse, seccomp.ALLOW, ignore)
     if seccomp.get_api() < 6:
         return number("seccomp"), plain, b""
-    return (
-        number("seccomp"),
-        plain,
-        _compile(seccomp, [*common, *_gated_rules(seccomp, seccomp.NOTIFY, seccomp.NOTIFY)]),
-    )
+    return number("seccomp"), plain, compiled(_FOR_COMMANDS, seccomp.NOTIFY, seccomp.NOTIFY, seccomp.NOTIFY)
 
 
 def number(name: str) -> int:
@@ -96,6 +95,10 @@ def number(name: str) -> int:
 
 def changes_mode(call: int) -> bool:
     return call in map(number, _MODE_ARGUMENT)
+
+
+def sends_signal(call: int) -> bool:
+    return call in map(number, _SIGNALS.split())
 
 
 def _common_rules(seccomp: Any) -> Iterator[Rule]:
