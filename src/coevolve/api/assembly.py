@@ -29,6 +29,17 @@ class Order:
     settings: Mapping[str, Any]
     seeds: Sequence[Mapping[str, Any]] = ()
 
+    def ignored_warning(self) -> str | None:
+        """Names the keys that were given, but that this kind of task makes no use of."""
+        given = {f"search.{name}" for name in {*self.task.search, *self.settings}}
+        for name in self.task.model_fields_set:
+            section = getattr(self.task, name)
+            inner = getattr(section, "model_fields_set", ())
+            given |= {name, *(f"{name}.{key}" for key in inner if getattr(section, key))}
+        if ignored := [key for key in self.task._ignored_keys() if key in given]:
+            return f"This kind of task makes no use of {', '.join(ignored)}. Leave out what it ignores."
+        return None
+
 
 @asynccontextmanager
 async def assembled(order: Order, journal: Journal, out: Path | None) -> AsyncIterator[tuple[Job, Workshop]]:

@@ -25,7 +25,7 @@ class Findings:
 
 async def check(order: Order, *, run_pipeline: bool) -> Findings:
     """Raises InputError for what would stop a run."""
-    warnings: list[str] = []
+    warnings = [ignored] if (ignored := order.ignored_warning()) else []
 
     def listen(event: Event) -> None:
         if isinstance(event, Notice):

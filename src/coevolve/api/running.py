@@ -11,7 +11,7 @@ from coevolve.api import log
 from coevolve.api.assembly import Order, assembled
 from coevolve.api.run_folder import LOG, REPORT, occupied, write_atomically, write_best
 from coevolve.core.errors import CoevolveError, Outage
-from coevolve.engine.events import Event, Listener
+from coevolve.engine.events import Event, Listener, Notice
 from coevolve.engine.loop import Loop
 from coevolve.report.page import page
 from coevolve.store.journal import Journal
@@ -28,6 +28,10 @@ async def carry_out(order: Order, out: Path, listen: Listener) -> None:
 
     with order.source.locating(), occupied(out) as journal:
         earlier = journal.conclusion()
+        journal.retract("ignored_keys")
+        if warning := order.ignored_warning():
+            journal.warn("ignored_keys", 0, warning)
+            tell(Notice(warning, warning=True))
         try:
             async with assembled(order, journal, out) as (job, workshop):
                 loop = Loop(job, journal, workshop.settings, workshop.budget, tell)

@@ -17,6 +17,11 @@ from coevolve.core.usage import Budget
 from coevolve.core.workers import Workers
 from coevolve.models.roles import Roles, RolesSpec
 
+TUNING_ONLY = (
+    *("search.mutation_rate", "search.method", "search.racing"),
+    *("models.judge", "models.answer", "models.embedding"),
+)
+
 
 @dataclass(frozen=True)
 class Workshop:
@@ -74,6 +79,10 @@ class Task(BaseModel):
     def _search_defaults(self) -> Mapping[str, Any]:
         """Settings in which this kind differs from the engine's defaults."""
         return {}
+
+    def _ignored_keys(self) -> Sequence[str]:
+        """Dotted keys that this kind accepts, and that change nothing in it."""
+        return ()
 
     async def _build(self, workshop: Workshop) -> Job:
         raise TypeError("Task only holds the keys that all kinds share. Make a ProgramTask, TuneTask or MemoryTask.")

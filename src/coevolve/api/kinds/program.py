@@ -1,12 +1,12 @@
 """The program task: a function, something trusted to check it by, and the tests that evolve against it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from coevolve.api.task import Task, Workshop
+from coevolve.api.task import TUNING_ONLY, Task, Workshop
 from coevolve.arena.writers.options import WriterOptions
 from coevolve.core.job import Job
 
@@ -76,6 +76,9 @@ class ProgramTask(Task):
     def _search_defaults(self) -> Mapping[str, Any]:
         roles = (self.models.default, self.models.program, self.models.evaluator)
         return {} if any(roles) else WITHOUT_A_MODEL
+
+    def _ignored_keys(self) -> Sequence[str]:
+        return TUNING_ONLY
 
     async def _build(self, workshop: Workshop) -> Job:
         from coevolve.api.kinds.program_job import build
