@@ -100,7 +100,7 @@ def test_import_maps_openevolves_settings_lists_the_rest_and_copies_no_key(tmp_p
         "api_key_env": "OPENAI_API_KEY",
         "options": {"top_p": 0.9},
     }
-    assert keys["search"] == {"max_generations": 3, "patience": None, "islands": 2}
+    assert keys["search"] == {"max_generations": 5, "patience": None, "islands": 2}
     assert (keys["description"], keys["limits"]) == ("Guess well.\nOr else.", {"seconds": 20})
     assert keys["files"] == ["scale.txt"]
     for name in ("checkpoint_interval", "llm.api_key", "database.feature_dimensions", "llm.models.0.weight"):
@@ -189,3 +189,71 @@ def test_a_model_mends_one_file_of_a_c_program_from_the_compilers_error(tmp_path
 def test_a_file_outside_the_folder_is_refused(tmp_path):
     with pytest.raises(InputError, match="not a file inside the task's folder"):
         EvolutionEngine().run(ExternalTask(protocol="shinka", program="../a.py", evaluator="b.py"), out=tmp_path)
+
+
+def staged(*results):
+    stages = [f"def evaluate_stage{number}(path):\n    return {each}\n" for number, each in enumerate(results, 1)]
+    return "".join(stages) + "def evaluate(path): ...\n"
+
+
+# Each score is the one that OpenEvolve 0.4.0 gives.
+CASCADES = [
+    (staged({"combined_score": 0.6}, {"combined_score": 0.9}, {"combined_score": 0.1}), [0.5], 0.9),
+    (staged({"combined_score": 0.6}, "1 / 0"), [0.5, 0.75], 0.6),
+    (staged({"a": 0.6}, {"b": 1.0}, "1 / 0"), [0.5, 0.75], 1.6 / 3),
+    (staged({"a": 0.6, "error": 0.0}, {"b": 0.8, "error": 9.0}), [0.5, 0.75], 0.7),
+    (staged({"a": 0.2, "error": 5.0}, {"b": 0.8}), [0.5, 0.75], 2.6),
+    (staged({"a": 0.2, "ran": True}, {"b": 0.3}), [0.5, 0.75], 0.5),
+    (staged("{'a': 0.2, 'b': float('nan')}"), [0.5, 0.75], 0.2),
+]
+
+
+@pytest.mark.parametrize(("evaluator", "cascade", "score"), CASCADES, ids=range(len(CASCADES)))
+def test_a_cascade_scores_as_in_openevolve(tmp_path, monkeypatch, evaluator, cascade, score):
+    assert seed_metrics(tmp_path, monkeypatch, evaluator, cascade=cascade)["combined_score"] == pytest.approx(score)
+
+
+def test_an_imported_count_of_iterations_is_the_count_of_calls(tmp_path):
+    evaluator = LOAD + "def evaluate(path):\n    return {'combined_score': load(path).guess()}\n"
+    with chat_server(lambda call: block(SEED.replace("0.4", str(call.number))) if call.system else "No.") as server:
+        config = f"max_iterations: 12\nllm: {{api_base: '{server.url}', primary_model: any}}"
+        task = folder_of(tmp_path, initial_program_py=SEED, evaluator_py=evaluator, config_yaml=config)
+        coevolve("import", task)
+        EvolutionEngine().run(task, out=tmp_path / "run")
+    assert len(server.calls) == 12
+
+
+def test_import_takes_files_of_other_names_clamps_a_limit_and_warns_of_a_mean(tmp_path):
+    evaluator = LOAD + "def evaluate(path):\n    return {'accuracy': load(path).guess(), 'seconds': 2}\n"
+    task = folder_of(tmp_path, model_py=SEED, grade_py=evaluator, config_yaml="evaluator: {timeout: 180000}")
+    assert "--program" in coevolve("import", task, status=2).stderr
+    said = coevolve("import", task, "--program", "model.py", "--evaluator", task / "grade.py").stdout
+    assert "never names combined_score" in said
+    assert "timeout is 180000" in said
+    assert read_yaml(task / "coevolve.yaml").data["limits"] == {"seconds": 86_400}
+    [warning] = EvolutionEngine(max_generations=0).run(task, out=tmp_path / "run").warnings
+    assert "the mean of accuracy, seconds" in warning
+
+
+FORGIVING = """
+import subprocess
+def evaluate(path):
+    try:
+        return {{"combined_score": 0.0, "log": subprocess.run({command}, capture_output=True, text=True).stderr}}
+    except OSError as error:
+        return {{"combined_score": 0.0, "error": {error}}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("seed", "command", "error", "missing"),
+    [
+        ("initial_program_zig", "['zigzag', path]", "str(error)", "zigzag"),
+        ("initial_program_zig", "'zigzag build', shell=True", "''", "zigzag"),
+        ("initial_program_swift", "['swiftc', path]", "'It did not build.'", "swiftc"),
+    ],
+)
+def test_check_fails_for_a_seed_whose_compiler_is_missing(tmp_path, seed, command, error, missing):
+    task = folder_of(tmp_path, evaluator_py=FORGIVING.format(command=command, error=error), **{seed: "int x = 1;\n"})
+    coevolve("import", task)
+    assert f"{missing} is not found" in coevolve("check", task, status=2).stderr

@@ -11,11 +11,13 @@ from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import walk_tree
 
 from coevolve.api.files.program_sources import FILES_BYTES, read_source
+from coevolve.api.files.text import read_bytes
 from coevolve.api.files.yaml import read_yaml
 from coevolve.api.importing import openevolve, shinka
 from coevolve.api.importing.translation import Translation
 from coevolve.api.kinds.external import ExternalTask
 from coevolve.api.task_file import FILE_NAME
+from coevolve.arena.external.readings import SCORE
 from coevolve.arena.problem import parse
 from coevolve.core.errors import InputError
 
@@ -34,38 +36,61 @@ class Imported:
     unmapped: list[str]
     files: list[str]
     has_model: bool
+    warnings: list[str]
 
 
-def import_folder(folder: Path, config: Path | None = None) -> Imported:
-    protocol, program = _recognise(folder)
+def import_folder(
+    folder: Path, config: Path | None = None, *, program: Path | None = None, evaluator: Path | None = None
+) -> Imported:
+    """`program` and `evaluator` name files that do not have the tool's usual names."""
+    protocol, seed, script = _recognise(folder, _inside(folder, program), _inside(folder, evaluator))
     if os.path.lexists(target := folder / FILE_NAME):
         raise InputError(f"{target} exists. Nothing was written. Remove it to import again.")
     config, settings = _settings(folder, protocol, config)
     translation = Translation(settings, str(config))
     (openevolve if protocol == "openevolve" else shinka).translate(translation)
-    evaluator = LAYOUTS[protocol][1]
-    files = _files(folder, besides={program, evaluator, config.name if config else ""})
-    task = {"protocol": protocol, "program": program, "evaluator": evaluator, "files": files, **translation.task}
+    files = _files(folder, besides={seed, script, config.name if config else ""})
+    task = {"protocol": protocol, "program": seed, "evaluator": script, "files": files, **translation.task}
     try:
         ExternalTask(**task)
     except InputError as error:
         raise InputError(f"{config} has a setting that cannot be used: {error}") from None
-    unmapped = list(translation.theirs)
+    unmapped, warnings = list(translation.theirs), translation.warnings
+    if protocol == "openevolve" and SCORE.encode() not in read_bytes(folder / script):
+        warnings.append(
+            f"{script} never names {SCORE}. Without one the search raises the mean of all its metrics, which is wrong "
+            "if lower is better for one of them."
+        )
     try:
         target.write_text(_text({"kind": "external", **task}, TOOLS[protocol], unmapped), encoding="utf-8")
     except OSError as error:
         raise InputError(f"{target} cannot be written: {error.strerror}. Copy the folder elsewhere.") from None
-    return Imported(target, TOOLS[protocol], translation.mapped, unmapped, files, "models" in task)
+    return Imported(target, TOOLS[protocol], translation.mapped, unmapped, files, "models" in task, warnings)
 
 
-def _recognise(folder: Path) -> tuple[str, str]:
-    for protocol, (stem, evaluator) in LAYOUTS.items():
-        programs = sorted(folder.glob(f"{stem}.*"), key=lambda path: (path.suffix in (".h", ".hpp", ".o"), path.name))
-        if programs and (folder / evaluator).is_file():
-            return protocol, programs[0].name
+def _inside(folder: Path, given: Path | None) -> str | None:
+    """The file's name within the folder. It may be given from there, or from the working folder."""
+    if given is None:
+        return None
+    for path in (folder / given, given):
+        if path.is_file() and path.resolve().is_relative_to(folder.resolve()):
+            return path.resolve().relative_to(folder.resolve()).as_posix()
+    raise InputError(f"{given} is not a file inside {folder}. Check the name, or copy the file there.")
+
+
+def _recognise(folder: Path, program: str | None, evaluator: str | None) -> tuple[str, str, str]:
+    """The protocol, and the names of the program and the evaluator."""
+    protocols = list(LAYOUTS)
+    if evaluator:  # Only ShinkaEvolve's evaluator is a script, which is told where to write.
+        protocols = ["shinka" if b"results_dir" in read_bytes(folder / evaluator) else "openevolve"]
+    for protocol in protocols:
+        stem, usual = LAYOUTS[protocol]
+        found = sorted(folder.glob(f"{stem}.*"), key=lambda path: (path.suffix in (".h", ".hpp", ".o"), path.name))
+        if (program or found) and (folder / (evaluator or usual)).is_file():
+            return protocol, program or found[0].name, evaluator or usual
     raise InputError(
         f"{folder} is not a task of OpenEvolve (initial_program.* and evaluator.py) or of ShinkaEvolve (initial.* and "
-        "evaluate.py). Name the folder that holds those files."
+        "evaluate.py). Name the folder that holds those files, or name yours with --program and --evaluator."
     )
 
 

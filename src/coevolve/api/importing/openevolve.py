@@ -23,8 +23,8 @@ def translate(it: Translation) -> None:
     it.carry("database.num_islands", int, "search.islands")
     it.carry("database.migration_interval", int, "search.migration_interval", generations)
     it.carry("evaluator.parallel_evaluations", int, "search.concurrency")
-    it.carry("evaluator.timeout", NUMBER, "limits.seconds")
-    it.carry("evaluator.memory_limit_mb", int, "limits.memory_mb")
+    it.carry_limit("evaluator.timeout", NUMBER, "seconds")
+    it.carry_limit("evaluator.memory_limit_mb", int, "memory_mb")
     it.carry("evaluator.cascade_thresholds", list, "cascade", lambda bars: bars[:2])
     if it.take("evaluator.cascade_evaluation", bool, "cascade") is False:
         it.put("cascade", [])

@@ -20,7 +20,7 @@ def translate(it: Translation) -> None:
     it.carry("db_config.migration_interval", int, "search.migration_interval", generations)
     it.carry("max_evaluation_jobs", int, "search.concurrency")
     if re.fullmatch(r"\d+:\d\d:\d\d", str(it.theirs.get("job_config.time"))):
-        it.carry("job_config.time", str, "limits.seconds", _seconds)
+        it.carry_limit("job_config.time", str, "seconds", _seconds)
     if arguments := it.section("job_config.extra_cmd_args", "arguments"):
         it.put("arguments", arguments)
     models = {str(name): _model(str(name)) for name in it.take("evo_config.llm_models", list, "models.default") or []}

@@ -4,8 +4,11 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from coevolve.api.kinds.external import LEAST_MEMORY_MB, MOST_SECONDS
 from coevolve.core.errors import InputError
 from coevolve.core.settings import Settings
+
+LIMIT_RANGES = {"seconds": (0, MOST_SECONDS), "memory_mb": (LEAST_MEMORY_MB, math.inf)}
 
 
 class Translation:
@@ -15,6 +18,7 @@ class Translation:
         self.theirs, self.place = dict(_flat(settings, "")), place
         self.task: dict[str, Any] = {}
         self.mapped: list[tuple[str, str]] = []
+        self.warnings: list[str] = []
 
     def take(self, name: str, kind: Any, ours: str) -> Any:
         """The value of a setting, which is noted as mapped to `ours`. None if it is absent."""
@@ -37,6 +41,15 @@ class Translation:
         if (value := self.take(name, kind, ours)) is not None:
             self.put(ours, convert(value))
 
+    def carry_limit(self, name: str, kind: Any, limit: str, convert: Callable[[Any], Any] = lambda each: each) -> None:
+        """Like `carry`, to a key of `limits`. A value outside that key's range becomes the nearest within it."""
+        if (value := self.take(name, kind, f"limits.{limit}")) is None:
+            return
+        (low, high), asked = LIMIT_RANGES[limit], convert(value)
+        self.put(f"limits.{limit}", allowed := max(low, min(high, asked)))
+        if allowed != asked:
+            self.warnings.append(f"{name} is {value}, beyond what limits.{limit} can be, so that is set to {allowed}.")
+
     def put(self, key: str, value: Any) -> None:
         section, _, name = key.rpartition(".")
         (self.task.setdefault(section, {}) if section else self.task)[name] = value
@@ -50,7 +63,8 @@ class Translation:
 
 
 def generations(candidates: int) -> int:
-    return math.ceil(candidates / Settings.population_size)
+    """How many it takes for a model to write so many. It fills half of a generation, and built-in edits the rest."""
+    return math.ceil(candidates / math.ceil(Settings.population_size / 2))
 
 
 def _flat(settings: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from typing import Any, Literal
 
 from coevolve.arena.briefs import Fault
-from coevolve.arena.external.readings import read_openevolve, read_shinka
+from coevolve.arena.external.readings import SCORE, averaged, read_openevolve, read_shinka
 from coevolve.arena.layout import Layout
 from coevolve.core.candidate import Candidate
 from coevolve.core.context import Context
@@ -69,11 +69,36 @@ class Evaluator:
         trial = await self._remembered(text, context)
         return None if trial.ok else Fault(trial.status, trial.feedback)
 
+    async def in_turn(
+        self, first: Candidate, second: Candidate, repeats: Sequence[int], context: Context
+    ) -> tuple[list[Trial], list[Trial]]:
+        """The trials of each, as far as the budget covers both. Runs never overlap, and the two take turns to lead."""
+        firsts, seconds = [], []
+        for repeat in repeats:
+            one, other = Meeting(first, OPPONENT, repeat), Meeting(second, OPPONENT, repeat)
+            trials = await context.meet(self.scorer, [[other, one] if repeat % 2 else [one, other]], self._play)
+            if len(trials) < 2:
+                break
+            firsts.append(trials[one])
+            seconds.append(trials[other])
+        return firsts, seconds
+
     async def _play(self, meetings: Sequence[Meeting], context: Context) -> list[Trial]:
-        [(program, _, repeat)] = meetings
-        return [
-            await (self._remembered(program.text, context) if self.gated and not repeat else self.run(program.text))
-        ]
+        trials = []
+        for program, _, repeat in meetings:
+            remembered = self.gated and not repeat
+            trials.append(await (self._remembered(program.text, context) if remembered else self.run(program.text)))
+            if program.generation == 0:
+                self.warn_of_mean(trials[-1], context)
+        return trials
+
+    def warn_of_mean(self, trial: Trial, context: Context) -> None:
+        if len(names := averaged(trial)) > 1:
+            context.warn(
+                "no_combined_score",
+                f"{self.script} returns no {SCORE}, so the search raises the mean of {', '.join(names)}. If lower is "
+                f"better for one of them, or their scales differ, that rewards the wrong thing. Return a {SCORE}.",
+            )
 
     async def _remembered(self, text: str, context: Context) -> Trial:
         async def compute() -> Json:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from coevolve.arena.audit import compared
 from coevolve.arena.external.editing import emptied
-from coevolve.arena.external.readings import SCORE
+from coevolve.arena.external.readings import SCORE, completed
+from coevolve.arena.external.toolchains import missing_tool
 from coevolve.arena.external.track import ExternalTrack
+from coevolve.arena.external.verdict import fixes_a_seed, rerun_verdict, shown_worse
 from coevolve.arena.problem import EVALUATOR, PROGRAM
 from coevolve.core.candidate import Attempt, Candidate
 from coevolve.core.conclusion import Conclusion, Table, Verdict
@@ -18,9 +19,9 @@ from coevolve.core.job import Estimate, Fingerprint
 from coevolve.core.track import Assessment, Planning, Proposal, Track, TrackInfo
 from coevolve.core.trial import Trial
 from coevolve.core.usage import Usage
-from coevolve.search.intervals import FEWEST
 
-FIRST_RERUN = 1_000_000  # The verdict's runs are numbered apart from the search's repeats.
+# A verdict's runs are numbered apart from the search's repeats, and from the verdicts of earlier generations.
+RERUNS_APART = 1_000_000
 GUARANTEE = (
     "Weaker than a program task's: the evaluator loads the program itself, so the two share one sandbox, and a "
     "program can read or mislead its evaluator. There are no fresh cases either. Read the champion before you use it."
@@ -50,7 +51,7 @@ class IdleEvaluators:
 
 
 class ExternalJob:
-    """For the verdict, the champion and the seed are each run `reruns` more times."""
+    """For the verdict, the champion and the seed are each run `reruns` more times, in turn."""
 
     lead = PROGRAM
 
@@ -84,7 +85,17 @@ class ExternalJob:
         if seed.status == "error":
             raise InputError(f"{self.evaluator.script} fails on the seed. {seed.feedback}", key=["evaluator"])
         broken = await self.evaluator.run(layout.text(emptied(layout.draft(start))))
-        if broken.ok and seed.ok and broken.metrics[SCORE] >= seed.metrics[SCORE]:
+        blind = broken.ok and seed.ok and broken.metrics[SCORE] >= seed.metrics[SCORE]
+        if (blind or not completed(seed)) and (tool := await missing_tool(self.evaluator, seed)):
+            raise InputError(
+                f"The seed cannot run, because {tool} is not found in the sandbox. Install it, or, if it lies outside "
+                "the system's folders, name its folder under tools.",
+                key=["tools"],
+            )
+        self.evaluator.warn_of_mean(seed, context)
+        if not completed(seed):
+            context.warn("seed_fails", f"The seed fails, so the search must first mend it. {seed.feedback}")
+        if blind:
             context.warn(
                 "blind_scorer",
                 "A program with its evolving lines removed scores as well as the seed, so the search may reward "
@@ -109,43 +120,33 @@ class ExternalJob:
             context.warn("all_failing", f"{reason} `coevolve check` tries the seed alone.")
             verdict = Verdict(kind="no_gain_shown", reason=reason)
             return Conclusion(verdict=verdict, best=None, start=start.id, tables=self.cast.tables(), facts=facts)
-        champion = best.standing.candidate
-        laps = range(FIRST_RERUN, FIRST_RERUN + (0 if champion == start else self.reruns))
-        trials = await self.evaluator.meet(list(dict.fromkeys([champion, start])), laps, context)
-        files = self.evaluator.files_of(champion.text)
-        if len(files) == 1:
-            _, dot, suffix = self.evaluator.names[0].rpartition(".")
-            files = {f"program.{suffix}" if dot else "program": champion.text}
+        champion, objectives = best.standing.candidate, dict(best.standing.fitness.objectives)
+        first = RERUNS_APART * (context.generation + 2)
+        laps = range(first, first + (0 if champion == start else self.reruns))
+        before, after = await self.evaluator.in_turn(start, champion, laps, context)
+        if champion == start:
+            verdict = Verdict(kind="no_gain_shown", reason="No program beat the seed.")
+        else:
+            verdict = rerun_verdict(before, after, seeded=fixes_a_seed(self.evaluator))
+        if shown_worse(before, after):
+            champion, objectives = start, dict(next(filter(completed, before)).metrics)
+            verdict = replace(verdict, reason=f"{verdict.reason} The champion did worse, so best/ holds the seed.")
+        private = _private(before, after) if self.evaluator.protocol == "shinka" else []
         return Conclusion(
-            verdict=self._verdict(champion, trials.get(start, []), trials.get(champion, [])),
+            verdict=verdict,
             best=champion.id,
             start=start.id,
-            objectives=dict(best.standing.fitness.objectives),
-            files={"prompt.txt": self.cast.prompts.best.text} | files,
-            tables=[*_private(trials.get(start, []), trials.get(champion, [])), *self.cast.tables()],
+            objectives=objectives,
+            files={"prompt.txt": self.cast.prompts.best.text} | self._files(champion),
+            tables=[*private, *self.cast.tables()],
             facts=facts,
         )
 
-    def _verdict(self, champion: Candidate, before: Sequence[Trial], after: Sequence[Trial]) -> Verdict:
-        if champion == self.programs.start:
-            return Verdict(kind="no_gain_shown", reason="No program beat the seed.")
-        if min(len(before), len(after)) < FEWEST:
-            reason = f"To rule out luck, the champion and the seed need {FEWEST} more runs each: see reruns and budget."
-            return Verdict(kind="unverified", reason=reason)
-        if failed := sum(not trial.ok for trial in after):
-            return Verdict(
-                kind="no_gain_shown", reason=f"Run again, the champion failed {failed} of {len(after)} times."
-            )
-        if all(trial.ok for trial in before):
-            verdict = compared(SCORE, *([trial.metrics[SCORE] for trial in row] for row in (before, after)))
-        else:
-            verdict = compared("share of valid runs", *([float(trial.ok) for trial in row] for row in (before, after)))
-        doubt = "" if verdict.kind == "improved" else " That shows no gain beyond chance."
-        return replace(
-            verdict,
-            reason=f"In {len(after)} more runs each, {verdict.measure} went from {verdict.before:.6g} to "
-            f"{verdict.after:.6g}.{doubt} These were runs of the evaluator that the search used, not fresh cases.",
-        )
+    def _files(self, program: Candidate) -> dict[str, str]:
+        if len(self.evaluator.names) > 1:
+            return self.evaluator.files_of(program.text)
+        _, dot, suffix = self.evaluator.names[0].rpartition(".")
+        return {f"program.{suffix}" if dot else "program": program.text}
 
 
 def _told(trial: Trial) -> str:

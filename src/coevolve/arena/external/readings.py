@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -10,17 +11,35 @@ from coevolve.core.execution import Completed
 from coevolve.core.trial import Trial
 
 SCORE = "combined_score"
+AVERAGED, RAISED = "averaged", "raised"
 FEEDBACK_CHARS, ERROR_CHARS, MOST_METRICS = 4000, 1500, 32
 
 
 def read_openevolve(done: Completed, path: str) -> Trial:
+    """The trial's detail names the metrics whose mean stands in for a score, and says if a later stage raised."""
     result = _object(done, path)
     if done.status != "ok" or result is None:
         return _broken(done)
-    metrics = _mapping(result.get("metrics"))
-    numbers = [value for value in map(_number, metrics.values()) if value is not None]
-    mean = fmean(numbers) if numbers and all(abs(number) < 1e300 for number in numbers) else None
-    return _trial(_number(metrics[SCORE]) if SCORE in metrics else mean, metrics, _mapping(result.get("artifacts")))
+    metrics, artifacts = _mapping(result.get("metrics")), _mapping(result.get("artifacts"))
+    detail: dict[str, Any] = {RAISED: True} if result.get("raised") else {}
+    if SCORE in metrics:
+        score = _number(metrics[SCORE])
+    else:
+        numbers = {name: each for name, each in metrics.items() if isinstance(each, float) and not math.isnan(each)}
+        score = fmean(numbers.values()) if numbers and all(abs(each) < 1e300 for each in numbers.values()) else None
+        detail[AVERAGED] = list(numbers)[:MOST_METRICS]
+    return replace(_trial(score, metrics, artifacts), detail=detail or None)
+
+
+def completed(trial: Trial) -> bool:
+    """Whether it has a score, and no stage of its evaluation raised."""
+    return trial.ok and (trial.detail or {}).get(RAISED) is not True
+
+
+def averaged(trial: Trial) -> list[str]:
+    """The metrics whose mean is its score. Empty where the evaluator gave a score of its own."""
+    names = (trial.detail or {}).get(AVERAGED)
+    return names if isinstance(names, list) else []
 
 
 def read_shinka(done: Completed, folder: str) -> Trial:
