@@ -20,9 +20,12 @@ from coevolve.sandbox import codec
 SIZES = (32, 200, 1200, 5000, 20_000)
 LONGEST = 100_000  # Items of a collection. An integer may be as large as the anchor names.
 MOST_SERIES, MOST_BOUNDS = 12, 4
+VARIED_UP_TO = 1200  # Work inside built-ins is dear beyond this and is not counted, so one series goes on per argument.
+COMPARED = 3  # Of the champion's failures, the smallest that the start is run on.
 # Lines that the reference may run, for one input and for all: about a second each, and enough for a quadratic loop
 # over 1,200 items. Counting lines, not seconds, makes every run reach the same sizes.
 STEPS, ALL_STEPS = 6_000_000, 10_000_000
+REFERENCE_SECONDS = 2.0
 SECONDS = 0.5  # For a program, where running out of time is not held against it.
 _TOO_DEAR = ("timeout", "memory", "steps", "output", "skipped", ANCHOR_FAULT)
 
@@ -63,6 +66,8 @@ async def large_cases(scout: Scout) -> list[Case]:
     cases: list[Case] = []
     growing, left = _series(scout.home), float(ALL_STEPS)
     for size in _sizes(scout):
+        if size > VARIED_UP_TO:
+            growing = _furthest(growing)
         due: dict[str, _Series] = {}
         for series in growing:
             cost = series.forecast(size)
@@ -70,7 +75,7 @@ async def large_cases(scout: Scout) -> list[Case]:
                 due[args], left = series, left - cost
         dearest = max((series.forecast(size) for series in due.values()), default=0)
         steps = int(min(STEPS, max(4 * dearest, 10 * (scout.limits.steps or STEPS))))
-        limits = replace(anchor.problem.limits, steps=steps, seconds=max(anchor.problem.limits.seconds, 2.0))
+        limits = replace(anchor.problem.limits, steps=steps, seconds=REFERENCE_SECONDS)
         admissions = await anchor.admit(list(due), limits=limits, patience=1)
         for series, admission in zip(due.values(), admissions, strict=True):
             ran = admission.run.steps if admission.run else 0
@@ -84,7 +89,7 @@ async def large_cases(scout: Scout) -> list[Case]:
 
 
 async def large_pairs(referee: Referee, goal: Goal, champion: Candidate, cases: Sequence[Case]) -> list[Pair]:
-    """The champion's trials, with the start's where it fails.
+    """The cases that the champion passes, where the start is not run and is taken to pass, and its smallest failures.
 
     An input that is merely too dear is left out, unless speed is the goal and the start needs under half the limit.
     """
@@ -92,23 +97,29 @@ async def large_pairs(referee: Referee, goal: Goal, champion: Candidate, cases: 
     if not goal.timed:
         limits = replace(limits, seconds=min(limits.seconds, SECONDS))
     after = await referee.within(limits).trials(champion.text, cases, patience=1)
-    failed = [case for case, trial in zip(cases, after, strict=True) if not trial.ok and trial.status != "skipped"]
-    before = {}
-    if start and failed:
-        halved = referee.within(replace(limits, seconds=limits.seconds / 2))
-        before = dict(zip(failed, await halved.trials(start.text, failed, patience=1), strict=True))
-    pairs = [Pair(case, before.get(case), trial) for case, trial in zip(cases, after, strict=True)]
-    # Where the champion passes, the start is not run, and is given the benefit of the doubt.
-    pairs = [replace(pair, before=pair.after) if start and pair.after.ok else pair for pair in pairs]
+    pairs = [Pair(case, trial if start else None, trial) for case, trial in zip(cases, after, strict=True) if trial.ok]
+    failed = {case: trial for case, trial in zip(cases, after, strict=True) if trial.status not in ("ok", "skipped")}
+    smallest = smallest_first(failed)[:COMPARED]
+    halved = referee.within(replace(limits, seconds=limits.seconds / 2))
+    before = await halved.trials(start.text, smallest, patience=1) if start else [None] * len(smallest)
+    pairs += [Pair(case, trial, failed[case]) for case, trial in zip(smallest, before, strict=True)]
     return [pair for pair in pairs if pair.after.status not in _TOO_DEAR or (goal.timed and pair.start_passed)]
 
 
+def _furthest(growing: Sequence[_Series]) -> list[_Series]:
+    """For each choice of arguments, the first of the series that have grown most."""
+    kept: dict[tuple[int, ...], _Series] = {}
+    for series in sorted(growing, key=lambda series: -series.size):
+        kept.setdefault(series.places, series)
+    return list(kept.values())
+
+
 def _sizes(scout: Scout) -> list[int]:
-    """A bound may be one that is admitted or the first that is not."""
+    """Ascending, but a bound is followed by the size below it, for a series that the bound itself refuses."""
     anchor = scout.anchor
     named = harvest(anchor.file.source).numbers if anchor.file and "valid" in anchor.parts else ()
     bounds = sorted({int(abs(number)) for number in named if SIZES[0] < abs(number) < 2**64})[-MOST_BOUNDS:]
-    return sorted({*SIZES, *bounds, *(bound - 1 for bound in bounds)})
+    return [each for size in sorted({*SIZES, *bounds}) for each in ((size, size - 1) if size in bounds else (size,))]
 
 
 def _series(home: Sequence[Case]) -> list[_Series]:
