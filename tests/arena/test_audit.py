@@ -173,3 +173,15 @@ def test_a_changed_error_text_and_a_parameter_that_no_case_can_pass_are_told(tmp
     assert result.verdict == "improved"
     assert "too small" in result.evidence.reason
     assert "Parameters that never varied: **options (never passed)." in result.evidence.untried
+
+
+def test_a_real_gain_on_cases_too_quick_to_time_is_shown_on_larger_ones(tmp_path):
+    # The search sees a gain on the one slow case, which is not among the fresh ones.
+    seed = "def f(xs):\n    sum(range(10**6 * (xs == [7, 7])))\n    return [x for x in xs if xs.count(x) == 1]\n"
+    rival = "from collections import Counter\n"
+    rival += "def f(xs):\n    counts = Counter(xs)\n    return [x for x in xs if counts[x] == 1]\n"
+    anchor = "def valid(xs):\n    return len(xs) <= 8 or len(xs) == 1200\n"
+    evaluator = cases([7, 7], "[rng.randint(0, 9) for _ in range(8)]")
+    result = audit(tmp_path, seed, rival, goal="fast", anchor=anchor, evaluator=evaluator)
+    assert result.verdict == "improved"
+    assert "made larger" in result.evidence.reason

@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from coevolve.arena.inputs.literals import literal
+
+_SHORT = 16
 _SEQUENCES = (list, tuple, deque, bytes, bytearray)
 
 
@@ -52,6 +55,13 @@ def distinct(value: Any, size: int) -> Any:
     else:
         return None
     return dict(zip(items, cycle(value.values()))) if isinstance(value, dict) else type(value)(items)
+
+
+def repetitive(value: Any) -> bool:
+    """Whether a long value holds most of its items more than once."""
+    if type(value) is int or extent(value) <= _SHORT:
+        return False
+    return 2 * len(set(map(literal, value))) < len(value)
 
 
 WAYS: tuple[Callable[[Any, int], Any], ...] = (repeated, distinct, ordered)

@@ -83,6 +83,16 @@ class Measurer:
         times = [trial.metrics for trial in trials]
         return [(Timing(t["seed_seconds"], t["seed_again"]), Timing(t["seconds"], t["again"])) for t in times]
 
+    async def start_seconds(self, case: Case) -> float:
+        """A rough time, for choosing what to race. It is journalled, so that a resumed run chooses the same."""
+        problem = self.referee.problem
+
+        async def measure() -> float:
+            timing = await Timer(problem, self.referee.anchor.sandbox).cold(problem.programs[0].text, case)
+            return timing.again if timing else 0.0
+
+        return float(await self.context.remember(["audit seconds", self.referee.scorer, case.id], measure))
+
     async def _race(self, case: Case, lap: int, place: int) -> Trial:
         """Who runs first alternates, since the second finds the machine's caches warm."""
         problem = self.referee.problem

@@ -17,12 +17,13 @@ from coevolve.search.intervals import paired_interval
 class Evidence:
     """`fresh` are the cases that a gain is measured on. The task is `closed` where it admits too few inputs that the
     search had not used, and they are then the user's own. `checks` are further cases, which show only who fails: those
-    that the search knew, and very large ones. `own` are the ids of the examples and the seed evaluator's cases."""
+    that the search knew, and the `large` ones. `own` are the ids of the examples and the seed evaluator's cases."""
 
     fresh: Sequence[Pair]
     checks: Sequence[Pair]
     own: frozenset[str]
     closed: bool
+    large: Sequence[Case] = ()
 
     @property
     def pairs(self) -> list[Pair]:

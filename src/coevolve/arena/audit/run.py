@@ -83,7 +83,8 @@ class Audit:
         if measurer.champion != measurer.start and not (closed and self.goal.scored):
             large = await large_pairs(measurer.referee, self.goal, measurer.champion, await large_cases(self.scout))
         own = known.own | {case.id for case in sample.drawn}
-        return Evidence(fresh=fresh, checks=[*large, *known.checks], own=own, closed=closed)
+        passed = [pair.case for pair in large if pair.after.ok]
+        return Evidence(fresh=fresh, checks=[*large, *known.checks], own=own, closed=closed, large=passed)
 
     def _by_chance(self) -> bool:
         """Whether results may depend on the random seed or the moment, as a score that is searched for often does."""

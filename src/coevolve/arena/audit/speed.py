@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from coevolve.arena.audit.enlarging import repetitive
 from coevolve.arena.audit.measuring import Measurer
 from coevolve.arena.audit.rule import Evidence, Ruling, compared, shown_worse, without_gain
 from coevolve.arena.cases import Case, smallest_first
@@ -11,8 +12,8 @@ from coevolve.arena.timing import Timing
 from coevolve.core.conclusion import Verdict
 from coevolve.search.intervals import FEWEST
 
-RACES, LAPS = 16, FEWEST
-# The sandbox takes about 0.15 ms for any call. A case that takes the seed this long has room to show a gain.
+RACES, LAPS, ENLARGED = 16, FEWEST, 2
+# The sandbox takes about 0.15 ms for any call. A case that takes this long has room to show a gain.
 TELLING_SECONDS = 1e-3
 
 Laps = Sequence[Sequence[tuple[Timing, Timing]]]
@@ -34,6 +35,8 @@ class SpeedRule:
             return ruling
         own, others = self._raced(evidence)
         own_fresh = any(pair.case in own for pair in evidence.fresh)
+        enlarged = await _enlarged(evidence, measurer, [*own[-1:], *others[-1:]])
+        others = [*others, *enlarged][len(enlarged) :]
         laps = []
         for lap in range(LAPS):
             if (timings := await measurer.timings([*own, *others], lap)) is None:
@@ -43,7 +46,10 @@ class SpeedRule:
         right = sum(pair.after.ok for pair in evidence.fresh)
         share = "all " if right == len(evidence.fresh) else f"{right} of "
         cases = f"{share}{len(evidence.fresh)} {'known' if evidence.closed else 'fresh'} cases"
-        reason = f"The champion is right on {cases}. On {ruling.verdict.cases} of the largest {ruling.verdict.reason}"
+        raced = f"On {ruling.verdict.cases} of the largest"
+        if enlarged:
+            raced = f"Those are too quick to time. On {ruling.verdict.cases} that include inputs made larger,"
+        reason = f"The champion is right on {cases}. {raced} {ruling.verdict.reason}"
         return replace(ruling, verdict=replace(ruling.verdict, reason=reason))
 
     def _raced(self, evidence: Evidence) -> tuple[list[Case], list[Case]]:
@@ -54,6 +60,17 @@ class SpeedRule:
         own = own or smallest_first(case for case in evidence.passed if case.id in evidence.own)
         own = own[-max(1, count // 4) :]
         return own, [case for case in fresh if case not in own][-max(1, count - len(own)) :]
+
+
+async def _enlarged(evidence: Evidence, measurer: Measurer, largest: Sequence[Case]) -> list[Case]:
+    """If even the `largest` are too quick to tell, the smallest large cases that are not and flatter no cache."""
+    if any([await measurer.start_seconds(case) >= TELLING_SECONDS for case in largest]):
+        return []
+    found = []
+    for case in smallest_first(evidence.large):
+        if len(found) < ENLARGED and not any(map(repetitive, case.values)):
+            found += [case] if await measurer.start_seconds(case) >= TELLING_SECONDS else []
+    return found
 
 
 def lap_size(size: int) -> int:
@@ -72,7 +89,7 @@ def speed_ruling(laps: Laps, *, own: int, known: int = 0) -> Ruling:
             reason = f"{first.reason} Once loaded, it repeats a call at {_ratio(again):.3g} times the seed's speed."
             first = replace(first, reason=reason, caveat="it is faster only for repeated calls")
         return Ruling(first, keep_start=shown_worse(first))
-    telling = [at for at in range(own) if min(lap[at][0].first for lap in laps) >= TELLING_SECONDS]
+    telling = [at for at in range(own) if min(max(each.first for each in lap[at]) for lap in laps) >= TELLING_SECONDS]
     if telling:
         usual = faster([[(lap[at][0].first, lap[at][1].first) for at in telling] for lap in laps])
         if _ratio(usual) < Fast.STEP:
