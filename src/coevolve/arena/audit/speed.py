@@ -66,7 +66,7 @@ async def _enlarged(evidence: Evidence, measurer: Measurer, largest: Sequence[Ca
     """If even the `largest` are too quick to tell, the smallest large cases that are not and flatter no cache."""
     if any([await measurer.start_seconds(case) >= TELLING_SECONDS for case in largest]):
         return []
-    found = []
+    found: list[Case] = []
     for case in smallest_first(evidence.large):
         if len(found) < ENLARGED and not any(map(repetitive, case.values)):
             found += [case] if await measurer.start_seconds(case) >= TELLING_SECONDS else []
