@@ -126,3 +126,8 @@ def test_without_scoped_signals_a_command_still_cannot_signal_a_stranger(unscope
             assert stranger.poll() is None
         finally:
             stranger.kill()
+
+
+def test_space_for_a_file_can_be_reserved_as_linkers_do(confined):
+    reserve = "import os; os.posix_fallocate(os.open('a', os.O_RDWR | os.O_CREAT), 0, 9000); print(os.stat('a')[6])"
+    assert asyncio.run(confined.run(Command(["python", "-c", reserve]))).stdout == "9000\n"

@@ -109,6 +109,8 @@ def _common_rules(seccomp: Any) -> Iterator[Rule]:
     yield from ((allow, name) for name in _ALLOWED.split())
     yield from ((seccomp.ERRNO(errno.EPERM), name) for name in _REFUSED.split())
     yield from ((seccomp.ERRNO(0), name) for name in _IGNORED.split())
+    # It would fill a disk faster than the meter looks. Linkers do without it only if the file system seems to lack it.
+    yield seccomp.ERRNO(errno.EOPNOTSUPP), "fallocate"
     for name, argument, values in (("fcntl", 1, _FCNTL), ("ioctl", 1, _IOCTL), ("prctl", 0, _PRCTL)):
         yield from ((allow, name, masked(argument, 0xFFFFFFFF, value)) for value in values)
     for name in ("prlimit64", "sched_setaffinity"):  # On itself only.

@@ -99,7 +99,8 @@ class ExternalJob:
             context.warn(
                 "blind_scorer",
                 "A program with its evolving lines removed scores as well as the seed, so the search may reward "
-                f"nonsense. Check that {self.evaluator.script} runs the program at the path that it is given.",
+                f"nonsense. Check that {self.evaluator.script} runs the program at the path that it is given."
+                + (f" Of the seed it said:\n{seed.feedback}" if seed.feedback else ""),
             )
         return [
             f"The seed program: {_told(seed)}",
