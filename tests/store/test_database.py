@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from coevolve import EvolutionResult
 from coevolve.core.candidate import Attempt, Candidate, Origin
 from coevolve.core.errors import InputError, Outage
 from coevolve.core.settings import Settings
@@ -147,6 +148,14 @@ def test_a_byte_changed_in_a_run_with_no_checksum_gives_its_reader_a_message(tmp
     changed(folder / "run.db", *change)
     with pytest.raises(InputError, match="is damaged"), Reader.open(folder) as reader:
         page(reader), reader.candidates("config")
+
+
+def test_a_leading_track_that_is_none_of_the_tracks_is_damage(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/fixtures/format_1/tune", tmp_path / "run")
+    with closing(sqlite3.connect(folder / "run.db")) as db, db:
+        db.execute("UPDATE meta SET value_json = ? WHERE key = 'lead'", ('"confie"',))
+    with pytest.raises(InputError, match="is damaged"):
+        EvolutionResult(folder)
 
 
 def test_a_bug_that_is_met_while_reading_a_sound_file_still_raises(path):

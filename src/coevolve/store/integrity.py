@@ -43,8 +43,9 @@ def fault(db: sqlite3.Connection) -> str | None:
 
 
 def _decode(db: sqlite3.Connection, meta: dict[str, Json]) -> None:
-    for track in meta.get("tracks") or ():
-        rows.track_info_of(track)
+    names = [rows.track_info_of(track).name for track in meta.get("tracks") or ()]
+    if names and meta["lead"] not in names:
+        raise KeyError(meta["lead"])
     if meta.get("conclusion"):
         rows.conclusion_of(meta["conclusion"])
     for row in db.execute("SELECT * FROM generations"):

@@ -148,6 +148,7 @@ def test_a_column_has_one_type(tmp_path, text, expected):
         ("a.csv", "a,1\nb,2\n", r"a\.csv:1: '1' looks like a value"),
         ("a.csv", "id,x,y\na,1,2\n\nChecked by Ana\n", r"a\.csv:4: this row has only one cell"),
         ("a.csv", "id,x,y\na,1,2\nb,#REF!,2\n", r"a\.csv:3: a cell holds the spreadsheet error"),
+        ("a.csv", "id,x\na,#DIV/0!\nb,2\n", r"a\.csv:2: a cell holds the spreadsheet error"),
         ("a.jsonl", '{"x": 1}\n{"x": 2\n{"x": 3}\n', r"a\.jsonl:2: the value that starts here is not closed"),
         ("a.jsonl", '{"x": 1}\n{"x": 1, "x": 2}\n', r"a\.jsonl:2: the key 'x' is given twice"),
         ("a.jsonl", '{"x": 1}\n"text"\n', r"a\.jsonl:2: a case is a mapping"),
@@ -176,7 +177,7 @@ def test_a_workbooks_row_of_units_is_refused_too(tmp_path):
         read_cases(path)
 
 
-@pytest.mark.parametrize("first", ["cart,unknown,NA", "cart,kg,3", "cart,NA,NA"])
+@pytest.mark.parametrize("first", ["cart,unknown,NA", "cart,kg,3", "cart,NA,NA", "cart,5%,$3"])
 def test_a_first_case_with_a_word_above_numbers_is_still_a_case(tmp_path, first):
     assert len(read_cases(saved(tmp_path, "a.csv", f"name,mass,speed\n{first}\nsled,7,2\n"))) == 2
 

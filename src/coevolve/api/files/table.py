@@ -19,6 +19,7 @@ UNIT_SYMBOL = re.compile(
     r"|USD|EUR|GBP|(milli)?seconds|minutes|hours|days|years|met(er|re)s|bytes|tokens|points|percent|count|dollars)"
 )
 UNIT_LABEL = re.compile(r"[-–—]*|units?:?|text|n/a|[(\[].*[)\]]", re.IGNORECASE)
+NO_UNIT = re.compile(r"#|[$€£¥<>~]?[0-9]")  # A spreadsheet's error, or an amount.
 UNIT_CHARS, ROWS_BELOW = 16, 200
 SHEET_ERRORS = ("#DIV/0!", "#NAME?", "#NUM!", "#REF!", "#VALUE!")
 TOTALS = ("total", "totals", "sum", "grand total", "average")
@@ -108,7 +109,7 @@ def _units(first: Row, below: Sequence[Row], names: dict[int, str]) -> list[str]
         lower = [row.cells[index] for row in below if index < len(row.cells)]
         present = [each for each in lower if str(each).lower() not in ABSENT]
         numeric = names.get(index) not in TEXT | LISTS.keys() and present and all(map(is_figure, present))
-        if numeric and cell.lower() not in ABSENT and len(cell) <= UNIT_CHARS:
+        if numeric and cell.lower() not in ABSENT and len(cell) <= UNIT_CHARS and not NO_UNIT.match(cell):
             words.append(cell)
         else:
             others.append(cell)

@@ -60,7 +60,8 @@ def _decoded(content: bytes, path: Path) -> str:
     # Valid UTF-8 is never an accident, though a short table of symbols can look more like language in Windows-1252.
     match = next((each for each in matches if "utf_8" in each.could_be_from_charset), matches.best())
     if match is None or (match.chaos > MOST_CHAOS and not match.bom and "utf_8" not in match.could_be_from_charset):
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as plain text in UTF-8.")
+        zeros = "holds zero bytes, and " if encodings is WIDE else ""
+        raise InputError(f"{path} {zeros}is not text in UTF-8, UTF-16 or Windows-1252. Save it as plain text in UTF-8.")
     return str(match)
 
 
