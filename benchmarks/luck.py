@@ -1,13 +1,16 @@
-"""How often whole runs claim a gain that is not there, and find one that is. Each holds out 40 cases."""
+"""How often whole runs claim a gain that is not there, and find one that is. Each holds out 40 cases, or 6
+questions where cases have copies."""
 
 import math
 import tempfile
+from random import Random
 from statistics import fmean
 
 from benchmarks.harness import arguments, publish
 from coevolve import EvolutionEngine, TuneTask
 
 HELD_OUT, TRAINING = 40, 40
+QUESTIONS, COPIES = 30, 8
 # Each side's noise has deviation 1, so a paired difference has the square root of 2.
 HALF_A_DEVIATION = math.sqrt(2) / 2
 
@@ -39,15 +42,33 @@ def claims_a_gain(pipeline, candidates, seed):
     return result.verdict == "improved"
 
 
+def claims_a_gain_on_copies(seed):
+    """Each question stands in several rows with their own ids, and a candidate's luck is the same in all of them."""
+
+    def pipeline(config, case):
+        return Random(f"{seed} {config} {case['query']}").gauss(0, 1)
+
+    task = TuneTask(
+        pipeline=pipeline,
+        cases=[{"id": row, "query": f"Question {row // COPIES}?"} for row in range(QUESTIONS * COPIES)],
+        components={"only": {"parameters": {"choice": {"type": "choice", "choices": list(range(20))}}}},
+        processes=False,
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        return EvolutionEngine(seed=seed).run(task, out=folder).verdict == "improved"
+
+
 def main():
     parser = arguments(__doc__, data=False)
     parser.add_argument("--runs", type=int, default=400, help="how many runs on noise, and how many with a true gain")
     runs = parser.parse_args().runs
     noise = [claims_a_gain((normal_noise, coin_noise)[seed % 2], 20, seed) for seed in range(runs)]
     found = [claims_a_gain(true_gain, 2, seed) for seed in range(runs)]
+    copies = [claims_a_gain_on_copies(seed) for seed in range(runs)]
     parts = {
         "20 equal candidates, normal noise": noise[::2],
         "20 equal candidates, right or wrong at random": noise[1::2],
+        "20 equal candidates, 30 questions in 8 rows each": copies,
         "a true gain of half a deviation": found,
     }
     rows = [
@@ -58,7 +79,12 @@ def main():
     publish(
         ["task", "runs", "improved", "standard error"],
         rows,
-        {"false_gains": fmean(noise), "true_gains_found": fmean(found), "runs": runs},
+        {
+            "false_gains": fmean(noise),
+            "false_gains_with_copies": fmean(copies),
+            "true_gains_found": fmean(found),
+            "runs": runs,
+        },
     )
 
 

@@ -3,7 +3,9 @@ import threading
 
 import pytest
 
-from coevolve import InputError
+from coevolve import EvolutionEngine, InputError, TuneTask
+from coevolve.api.checking import check
+from coevolve.api.engine import prepare
 from coevolve.engine import deadline
 from tests.support.engine import record
 from tests.support.scripted import block
@@ -91,3 +93,18 @@ def test_a_pipeline_that_hangs_on_the_seeds_is_abandoned_at_the_cap(tmp_path, li
     with pytest.raises(InputError, match="budget ran out before the seeds"):
         run(tmp_path, lambda config, case: over.wait(), budget={"minutes": 0.001})
     over.set()
+
+
+@pytest.mark.parametrize(("budget", "most"), [({"trials": 8}, 0), ({"trials": 19}, 18), ({"calls": 7}, 7), ({}, 90)])
+def test_the_forecast_bounds_the_calls_of_a_model_whose_every_reply_is_unusable(tmp_path, budget, most):
+    task = TuneTask(
+        pipeline=lambda config, case: 1,
+        cases=HUNDRED[:6],
+        components={"c": {"parameters": {"p": {"type": "prompt", "default": "Answer {n}."}}}},
+        models={"prompt": lambda messages: block("Answer {something_else}.", "text")},
+        budget=budget,
+        search={"max_generations": 3},
+        processes=False,
+    )
+    assert asyncio.run(check(prepare(task, {}), run_pipeline=False)).forecast.most_calls == most
+    assert 0.5 * most <= EvolutionEngine().run(task, out=tmp_path).usage.calls <= most

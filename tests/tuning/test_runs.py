@@ -56,7 +56,7 @@ def test_held_out_cases_keep_groups_and_categories_and_cannot_steer_the_search(t
     contrary = run(
         tmp_path / "contrary", lambda c, case: -c["c"]["x"] if case in held else near(c, case), search={"racing": False}
     )
-    assert contrary.best_config.config == plain.best_config.config
+    assert contrary.final_population[0].config == plain.best_config.config
     assert (plain.verdict, contrary.verdict) == ("improved", "no_gain_shown")
     assert any("overfitting" in warning for warning in contrary.warnings)
 

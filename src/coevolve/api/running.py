@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,12 +20,20 @@ T = TypeVar("T")
 
 
 async def carry_out(order: Order, out: Path, listen: Listener) -> None:
-    """Run or resume. A run that stops early leaves a report of how far it got."""
+    """Run or resume. A run that stops early leaves a report of how far it got.
 
+    A pipeline in this process may change the working folder, so `out` is fixed now, and the folder is put back after.
+    """
+    with chdir(Path.cwd()):
+        await _carry_out(order, out.absolute(), listen)
+
+
+async def _carry_out(order: Order, out: Path, listen: Listener) -> None:
     def tell(event: Event) -> None:
         log.to_file(out / LOG, event)
         listen(event)
 
+    title = order.source.folder.name
     with order.source.locating(), occupied(out) as journal:
         earlier = journal.conclusion()
         journal.retract("ignored_keys")
@@ -35,7 +43,7 @@ async def carry_out(order: Order, out: Path, listen: Listener) -> None:
         try:
             async with assembled(order, journal, out) as (job, workshop):
                 loop = Loop(job, journal, workshop.settings, workshop.budget, tell)
-                await loop.run(title=order.source.folder.name, recorded=workshop.recorded)
+                await loop.run(title=title, recorded=workshop.recorded)
         except (Outage, asyncio.CancelledError) as error:
             with suppress(CoevolveError):
                 _leave_unfinished(journal, error)

@@ -26,6 +26,8 @@ def check(
     for line in findings.seen:
         say(line)
     say(f"Estimate: {findings.forecast.describe()} That is about {spend(findings.forecast.usage)}.")
+    if bound := findings.forecast.bound():
+        say(bound)
     if findings.spent != Usage(trials=findings.spent.trials):
         say(f"This check used {spend(findings.spent)}.")
     for warning in findings.warnings:

@@ -27,7 +27,8 @@ class Estimate:
 
     A proposal costs `writing`, takes `trials_to_screen` before it can be dropped, and `trials_to_score` to get a score.
     Where a job states these, no proposal is bought that could not be scored. With `replies_reused`, later trials reuse
-    the replies that the first ones paid for.
+    the replies that the first ones paid for. At worst, a generation takes `most_trials`, and a proposal is written
+    `most_tries` times.
     """
 
     seeds: Usage
@@ -37,6 +38,8 @@ class Estimate:
     writing: Usage = field(default_factory=Usage)
     trials_to_screen: int = 0
     trials_to_score: int = 0
+    most_trials: int = 0
+    most_tries: int = 1
     replies_reused: bool = False
 
 

@@ -3,12 +3,13 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from coevolve.core.errors import InputError
 from coevolve.core.identity import Json, content_id
 from coevolve.core.parameter import shown
-from coevolve.tuning.judge.expectation import EXPECTATION_FIELDS
+from coevolve.tuning.copies import without_ids
+from coevolve.tuning.judge.expectation import EXPECTATION_FIELDS, states_expectation
 
 EXPECTATION = frozenset({"expectation", *EXPECTATION_FIELDS})
 MARKS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": None, "none": None}
@@ -19,6 +20,7 @@ class Case:
     """`id` follows the content, and `name` is what the user calls the case. `held` is its `is_holdout` mark, if any.
 
     Cases of one `group` are never parted by a split. A case that names none shares a group only with its copies.
+    Copies have the same `original`, whatever their ids, and `content` is equal only where every field is.
     """
 
     id: str
@@ -27,11 +29,25 @@ class Case:
     group: str
     category: str = ""
     held: bool | None = None
+    original: str = ""
+    content: str = ""
 
     @property
     def question(self) -> dict[str, Json]:
         """The fields without what is expected of the answer."""
-        return {name: value for name, value in self.fields.items() if name not in EXPECTATION}
+        return {name: value for name, value in self.fields.items() if not states_expectation(name, value)}
+
+    @property
+    def stated_group(self) -> str:
+        return _word(self.fields.get("group"))
+
+    @property
+    def difficulties(self) -> list[str]:
+        """The kinds of difficulty that it has, from a word, a grade, a list of words or a mapping of flags."""
+        stated = self.fields.get("difficulty")
+        if isinstance(stated, Mapping):
+            return [kind if has is True else f"{kind}: {has}" for kind, has in stated.items() if has]
+        return [str(kind) for kind in (stated if isinstance(stated, list) else [stated]) if kind not in (None, "")]
 
 
 def make_cases(records: Iterable[Mapping[str, Json]], *, key: str = "cases") -> list[Case]:
@@ -51,10 +67,14 @@ def make_cases(records: Iterable[Mapping[str, Json]], *, key: str = "cases") -> 
         identity = content_id(content, copies[content]) if copies[content] else content
         copies[content] += 1
         name = name or f"#{number}"
-        group = _word(fields.get("group")) or content
-        cases.append(Case(identity, name, fields, group, _word(fields.get("category")), _mark(fields, name, key)))
+        original = identity if (shared := without_ids(fields)) is None else content_id(_loose(shared))
+        group, category = _word(fields.get("group")) or original, _word(fields.get("category"))
+        cases.append(Case(identity, name, fields, group, category, _mark(fields, name, key), original, content))
     if not cases:
         raise InputError(f"{key} holds no case. Give at least one; a verdict needs about 30.", key=(key,))
+    if len({case.original for case in cases}) == 1:
+        # Rows that are all alike can only be meant as so many draws of a pipeline that is random.
+        return [replace(case, original=case.id, group=case.stated_group or case.id) for case in cases]
     return cases
 
 

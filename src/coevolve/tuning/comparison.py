@@ -1,11 +1,13 @@
 """Two candidates on the same cases, pair by pair."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from coevolve.search.intervals import Array, Interval, paired_interval
+from coevolve.search.intervals import ROUNDING, Array, Interval, paired_interval
+from coevolve.tuning.cases import Case
 from coevolve.tuning.goal import Goal, metric
 from coevolve.tuning.scorer import UNSCORED
 from coevolve.tuning.sheet import Mask, Sheet
@@ -22,8 +24,8 @@ class Change:
 
 @dataclass(frozen=True)
 class Comparison:
-    """A case that both failed, or that a judge could not rate, is left out. Where just one failed, it gets the
-    worst value that either had on any case."""
+    """A case that both failed, that one did not meet, or that a judge could not rate, is left out. Where just one
+    failed, it gets the worst value that either had on any case. Copies of a case count as one, by their mean."""
 
     before: Sheet
     after: Sheet
@@ -31,7 +33,7 @@ class Comparison:
 
     @cached_property
     def mask(self) -> Mask:
-        kept: Mask = self.before.answered | self.after.answered
+        kept: Mask = (self.before.answered | self.after.answered) & self.before.met & self.after.met
         for sheet in (self.before, self.after):
             kept[[place for place, cause in sheet.causes.items() if cause == UNSCORED]] = False
         return kept
@@ -41,8 +43,16 @@ class Comparison:
         return int(self.mask.sum())
 
     @property
+    def cases(self) -> list[Case]:
+        return [self.before.cases[int(place)] for place in np.flatnonzero(self.mask)]
+
+    @property
+    def distinct(self) -> int:
+        return len({case.original for case in self.cases})
+
+    @property
     def groups(self) -> list[str]:
-        return [self.before.cases[int(place)].group for place in np.flatnonzero(self.mask)]
+        return [case.group for case in self.cases]
 
     @cached_property
     def tables(self) -> tuple[Array, Array]:
@@ -62,11 +72,24 @@ class Comparison:
 
     @cached_property
     def overall(self) -> Change:
-        return _change(*self.scores, self.goal.sign, self.groups)
+        return _change(*self.scores, self.goal.sign, self.cases)
+
+    @property
+    def worse(self) -> bool:
+        """Whether `after` was shown to be worse: by the interval, by failing more cases, or, as is all that a few cases
+        can show, by losing most of them and winning none."""
+        if not self.count:
+            return False
+        before, after = (self.goal.sign * scores for scores in self.scores)
+        high = self.overall.gain.high
+        tied = np.isclose(after, before, rtol=ROUNDING, atol=0)
+        swept = not ((after > before) & ~tied).any() and 2 * int((~tied).sum()) > self.count
+        failing = len(self.failed_by(self.after)) > len(self.failed_by(self.before))
+        return (high is not None and high < 0) or failing or swept
 
     def objective(self, column: int) -> Change:
         before, after = self.tables
-        return _change(before[:, column], after[:, column], self.goal.objectives[column].sign, self.groups)
+        return _change(before[:, column], after[:, column], self.goal.objectives[column].sign, self.cases)
 
     def metric(self, name: str) -> Change | None:
         """The change in an objective, or in any metric to be maximised on the cases where both have it."""
@@ -78,12 +101,16 @@ class Comparison:
         if not whole:
             return None
         before, after = np.array(list(whole.values())).T
-        return _change(before, after, 1, [self.before.cases[at].group for at in whole])
+        return _change(before, after, 1, [self.before.cases[at] for at in whole])
 
     def failed_by(self, sheet: Sheet) -> list[int]:
         """The cases that this side failed and the other answered."""
         return [int(place) for place in np.flatnonzero(self.mask & ~sheet.answered)]
 
 
-def _change(before: Array, after: Array, sign: int, groups: list[str]) -> Change:
+def _change(before: Array, after: Array, sign: int, cases: Sequence[Case]) -> Change:
+    units: dict[str, int] = {}
+    unit = np.array([units.setdefault(case.original, len(units)) for case in cases])
+    before, after = (np.bincount(unit, values) / np.bincount(unit) for values in (before, after))
+    groups = list({case.original: case.group for case in cases}.values())
     return Change(float(before.mean()), float(after.mean()), paired_interval(sign * before, sign * after, groups))

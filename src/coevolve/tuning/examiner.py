@@ -13,6 +13,7 @@ from coevolve.tuning.goal import Goal
 from coevolve.tuning.scorer import Scorer
 from coevolve.tuning.sheet import Sheet
 from coevolve.tuning.split import Split
+from coevolve.tuning.unshared import unshared
 
 # Quick trials travel in batches, but a turn must stay short beside the whole comparison.
 LONGEST_TURN = 5
@@ -55,17 +56,23 @@ class Examiner:
 
         The candidates take turns, and who goes first alternates over cases in random order (counterbalancing), so that
         a cache or a drift favours none. Where the budget ends early, they have met the same cases but for one turn.
+        A model's reply to the same request is reused, unless latency is an objective.
         """
         sheets = [self.blank(candidate, cases) for candidate in candidates]
         order = context.stream("turns").sample(range(len(cases)), len(cases))
-        size = 1 if self._examples or "latency" in self.goal.names else min(self.scorer.batch_size, LONGEST_TURN)
+        timed = "latency" in self.goal.names
+        size = 1 if self._examples or timed else min(self.scorer.batch_size, LONGEST_TURN)
         batches = [
             [Meeting(candidate, cases[place].id, repeat) for place in order[start : start + size]]
             for turn, start in enumerate(range(0, len(order), size))
             for repeat in range(self.repeats)
             for candidate in (candidates[::-1] if (turn + repeat) % 2 else candidates)
         ]
-        trials = await context.meet(content_id(self.id, occasion), batches, self._play, may_hang=True)
+
+        async def play(meetings: Sequence[Meeting], place: Context) -> Sequence[Trial]:
+            return await self._play(meetings, unshared(place, occasion) if timed else place)
+
+        trials = await context.meet(content_id(self.id, occasion), batches, play, may_hang=True)
         for sheet in sheets:
             self._enter(sheet, range(len(cases)), trials)
         return sheets

@@ -29,14 +29,15 @@ from coevolve.tuning.examiner import Examiner
 from coevolve.tuning.examples import with_examples
 from coevolve.tuning.founding import last_line, prompts_of
 from coevolve.tuning.goal import Goal
+from coevolve.tuning.holdout import warn_of_gap
 from coevolve.tuning.method import choose_method
-from coevolve.tuning.rewriter import Rewriter
+from coevolve.tuning.rewriter import ALLOWANCE, Rewriter
 from coevolve.tuning.scorer import Config, Scorer
 from coevolve.tuning.sheet import Sheet
 from coevolve.tuning.split import Split
 from coevolve.tuning.survey import Share, sample_count
 from coevolve.tuning.track import ConfigTrack
-from coevolve.tuning.verdict import verdict_of
+from coevolve.tuning.verdict import count_look, verdict_of
 
 OTHER_CANDIDATES = 3
 # For estimates: the share of children that finish a race, and the tokens that a rewrite reads and writes.
@@ -111,10 +112,10 @@ class TuningJob:
         if self._rewriter:
             rewrite = typical_usage(self._rewriter.roster.models[0], read=REWRITE_READS, written=REWRITE_WRITES)
             generation += rewrite * proposals
-        verdict = case * (2 * len(split.test or split.holdout))
+        verdict = case * (2 * len(split.unseen))
         if self._baseline:
             rival = ((self._baseline.scorer or scorer).cost + Usage(trials=1)) * settings.repeats
-            verdict += rival * len(split.test or split.holdout or split.train)
+            verdict += rival * len(split.unseen or split.train)
         return Estimate(
             seeds=case * (train * len(self._starters)),
             generation=generation,
@@ -123,6 +124,8 @@ class TuningJob:
             writing=rewrite,
             trials_to_screen=first * settings.repeats,
             trials_to_score=train * settings.repeats,
+            most_trials=settings.repeats * ((proposals + 1) * train + len(split.holdout)),
+            most_tries=1 + ALLOWANCE.repairs,
         )
 
     def reached(self, target: float) -> bool:
@@ -143,31 +146,42 @@ class TuningJob:
         if not champion.fitness.valid:
             verdict = Verdict(kind="unverified", reason=f"No configuration has a score: {champion.fitness.status}.")
             return Conclusion(verdict=verdict, best=None, start=track.start.id)
-        cases, kind_of_case = (split.test, "test") if split.test else (split.holdout, "held-out")
+        cases, kind_of_case = split.unseen, "test" if split.test else "held-out"
         occasion = content_id(context.generation, track.start.id, champion.candidate.id)
         pair = list(dict.fromkeys([track.start, champion.candidate]))
         sheets = await self._examiner.afresh(pair, cases, occasion, context)
         comparison = Comparison(sheets[0], sheets[-1], goal)
-        verdict = verdict_of(comparison, kind_of_case)
+        looks = 1
+        if len(pair) > 1 and comparison.count:
+            looks = await count_look(content_id(self._examiner.id, occasion), cases, context)
+            unseen = goal.sign * comparison.overall.after
+            warn_of_gap(champion, unseen, track.panel, f"{len(cases)} {kind_of_case} cases", context)
+        verdict = verdict_of(comparison, kind_of_case, looks)
         evidence: list[Table | None] = []
         if verdict.gain is not None:
             evidence += [tables.by_objective(comparison, kind_of_case), tables.by_category(comparison, kind_of_case)]
-        extras: dict[str, Json] = {"scales": dict(goal.scales), "candidates": self._candidates(champion)}
-        own = sheets[-1] if cases else track.sheet(champion.candidate, context.history)
-        evidence += await self._against_baseline(own, kind_of_case if cases else "training", extras, context)
+        best, own = champion, sheets[-1]
+        if comparison.worse:
+            best, own = track.panel.standing(track.sheet(track.start, context.history)), sheets[0]
+        candidates = [each for each in self._candidates(best) if best is champion or each != champion.candidate.id]
+        extras: dict[str, Json] = {"scales": dict(goal.scales), "candidates": candidates}
+        trained = track.sheet(best.candidate, context.history)
+        evidence += await self._against_baseline(
+            own if cases else trained, kind_of_case if cases else "training", extras, context
+        )
         if self._rewriter:
             evidence.append(self._rewriter.roster.table("Models that rewrote prompts"))
-        config = nested(champion.candidate.values)
+        config = nested(best.candidate.values)
         files = {"config.json": json.dumps(config, indent=2) + "\n", **(self._files(config) if self._files else {})}
         return Conclusion(
             verdict=verdict,
-            best=champion.candidate.id,
+            best=best.candidate.id,
             start=track.start.id,
-            objectives=champion.fitness.objectives,
+            objectives=best.fitness.objectives,
             front=[each.candidate.id for each in front(track.population.front, goal.objectives)],
             files=files,
             tables=[table for table in evidence if table],
-            facts={**self._described(), **_judged(track.sheet(champion.candidate, context.history)), **self._facts},
+            facts={**self._described(), **_judged(trained), **self._facts},
             extras=extras,
         )
 
@@ -179,7 +193,10 @@ class TuningJob:
         name, own = self._baseline.name, self._examiner
         examiner = Examiner(self._baseline.scorer or own.scorer, self._space, self._split, own.goal, own.repeats)
         examiner.retake = own.retake
-        [sheet] = await examiner.whole([self._rival], champion.cases, context)
+        if kind_of_case == "training":
+            [sheet] = await examiner.whole([self._rival], champion.cases, context)
+        else:
+            [sheet] = await examiner.afresh([self._rival], champion.cases, f"baseline {context.generation}", context)
         comparison = Comparison(sheet, champion, self._track.panel.goal)
         if not (sheet.met.all() and champion.met.all() and sheet.answered.any() and comparison.count):
             why = last_line(sheet.explain(min(sheet.causes))) if sheet.causes else "the budget did not cover it."
@@ -220,10 +237,18 @@ class TuningJob:
                 "no_rewriter",
                 f"No model can rewrite {', '.join(self._held)}, so it is held. Set models.prompt to evolve it.",
             )
-        if 0 < (count := len(self._split.test or self._split.holdout)) < FEWEST:
+        split = self._split
+        if copied := len(split.test or split.holdout) - len(split.unseen):
+            context.warn(
+                "copies",
+                f"{copied} of the cases kept for the verdict are copies of training cases under other ids, so the "
+                "verdict leaves them out. If they do differ, give them a field that says how.",
+            )
+        if 0 < (count := len({case.original for case in split.unseen})) < FEWEST:
             context.warn(
                 "few_cases",
-                f"Only {count} cases are kept for the verdict, which needs {FEWEST} at the very least. Add cases.",
+                f"Only {count} cases are kept for the verdict, which needs {FEWEST} at the very least. Add cases."
+                + " Rows that differ only in their ids count as one." * (count < len(split.unseen)),
             )
 
 

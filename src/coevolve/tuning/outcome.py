@@ -15,14 +15,18 @@ import numpy as np
 from coevolve.authoring.wording import clipped
 from coevolve.core.trial import FREE, OK
 from coevolve.core.usage import Usage
+from coevolve.tuning.service_errors import ServiceFault, service_fault
 
 LONGEST_FEEDBACK = 4000
+# Sums and squares of larger numbers overflow.
+LARGEST = 1e100
 FORMS = 'Return a number, a mapping of metrics such as {"recall": 0.5}, or {"answer": text} to be judged.'
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """`unusable` names the numbers that were not finite, which `metrics` leaves out."""
+    """`unusable` names the numbers that were not finite or too large, which `metrics` leaves out. `service` says
+    whether an error came from a service that the pipeline calls."""
 
     status: str = OK
     metrics: Mapping[str, float] = field(default_factory=dict)
@@ -32,6 +36,7 @@ class Outcome:
     unusable: tuple[str, ...] = ()
     usage: Usage = FREE
     seconds: float = 0.0
+    service: ServiceFault = ""
 
 
 def returned(result: Any) -> Outcome:
@@ -48,11 +53,11 @@ def returned(result: Any) -> Outcome:
     numbers = {str(name): _float(value) for name, value in result.items() if name != "answer" and _is_number(value)}
     feedback = "\n".join(filter(None, map(_text, (result.get("feedback"), side))))
     return Outcome(
-        metrics={name: value for name, value in numbers.items() if math.isfinite(value)},
+        metrics={name: value for name, value in numbers.items() if abs(value) <= LARGEST},
         feedback=clipped(feedback, LONGEST_FEEDBACK),
         answer=_text(result["answer"]) if "answer" in result else None,
         context=_text(result.get("context")),
-        unusable=tuple(name for name, value in numbers.items() if not math.isfinite(value)),
+        unusable=tuple(name for name, value in numbers.items() if not abs(value) <= LARGEST),
     )
 
 
@@ -61,7 +66,8 @@ def raised(error: BaseException) -> Outcome:
     story = traceback.TracebackException.from_exception(error)
     while story.stack and Path(story.stack[0].filename).parent == Path(__file__).parent:
         del story.stack[0]
-    return Outcome("error", feedback=clipped("".join(story.format()).strip(), LONGEST_FEEDBACK))
+    feedback = clipped("".join(story.format()).strip(), LONGEST_FEEDBACK)
+    return Outcome("error", feedback=feedback, service=service_fault(error))
 
 
 def _is_number(value: Any) -> bool:
@@ -71,7 +77,7 @@ def _is_number(value: Any) -> bool:
 def _float(value: Any) -> float:
     try:
         return float(value)
-    except OverflowError:
+    except (OverflowError, ValueError):
         return math.inf
 
 

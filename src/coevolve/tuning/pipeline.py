@@ -4,7 +4,7 @@ import asyncio
 import pickle
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from coevolve.authoring.wording import clipped
 from coevolve.core.context import Context
@@ -16,7 +16,8 @@ from coevolve.tuning.goal import EFFICIENCY, MISSING, Goal
 from coevolve.tuning.judge.component import refuse_own_judge
 from coevolve.tuning.judge.judges import Answer, Judge
 from coevolve.tuning.judge.score import Unscored
-from coevolve.tuning.outcome import Outcome
+from coevolve.tuning.outcome import LARGEST, Outcome
+from coevolve.tuning.retrying import Retrier
 from coevolve.tuning.scorer import UNSCORED, Config
 from coevolve.tuning.sitting import Sitting
 from coevolve.tuning.venue import Venue
@@ -82,6 +83,7 @@ class PipelineScorer:
         # Under a cap on calls, who gets the last one must not depend on how trials were batched.
         self._capped = (budget.calls, budget.tokens, budget.dollars) != (None, None, None)
         self._probing = asyncio.Lock()
+        self._retrier = Retrier()
         self._paying = False
         self._seconds = BATCH_SECONDS
 
@@ -95,7 +97,7 @@ class PipelineScorer:
         if self._hiding is None and any(case.fields.keys() & EXPECTATION for case in cases):
             outcomes = [await self._probe(config, case, repeat, context) for case in cases]
         else:
-            outcomes = await self._sit(config, cases, repeat, context, hide=bool(self._hiding))
+            outcomes = await self._sit_unless_seen(config, cases, repeat, context)
         for outcome in outcomes:
             self._seconds += (outcome.seconds - self._seconds) * (1 if self._seconds == BATCH_SECONDS else 0.1)
             self._paying |= outcome.usage != FREE
@@ -113,7 +115,21 @@ class PipelineScorer:
             )
             for case in cases
         ]
-        return await self._venue.sit(sittings, context)
+        return await self._retrier.sit(partial(self._venue.sit, context=context), sittings)
+
+    async def _sit_unless_seen(
+        self, config: Config, cases: Sequence[Case], repeat: int, context: Context
+    ) -> list[Outcome]:
+        """Many pipelines score themselves by a field `expected`, so it is shown until one gives an answer to judge.
+        That answer is then asked for again, without."""
+        hide = bool(self._hiding)
+        outcomes = await self._sit(config, cases, repeat, context, hide=hide)
+        for place, (case, seen) in enumerate(zip(cases, outcomes, strict=True)):
+            if not hide and self._hiding is not False and self._to_judge(seen) and case.question != case.fields:
+                self._hiding = True
+                [blind] = await self._sit(config, [case], repeat, context, hide=True)
+                outcomes[place] = replace(blind, usage=seen.usage + blind.usage)
+        return outcomes
 
     async def _probe(self, config: Config, case: Case, repeat: int, context: Context) -> Outcome:
         """A pipeline may see what its cases expect only if it scores itself, and only a call can tell whether it does.
@@ -143,7 +159,11 @@ class PipelineScorer:
         detail = None if outcome.answer is None else {"answer": clipped(outcome.answer, LONGEST_ANSWER)}
         trial = Trial(outcome.status, outcome.metrics, outcome.feedback, outcome.usage, outcome.seconds, detail)
         if broken := [name for name in outcome.unusable if name in (*self._goal.names, "score")]:
-            return replace(trial, status="not_finite", feedback=f"The pipeline's {broken[0]} is NaN or infinite.")
+            return replace(
+                trial,
+                status="not_finite",
+                feedback=f"The pipeline's {broken[0]} is NaN, infinite or beyond {LARGEST:g}.",
+            )
         if trial.ok and self._to_judge(outcome):
             trial = await self._judged(trial, outcome, case, context)
         if trial.ok and (gap := self._goal.lacking(trial)):

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import os
 import pickle
 import re
 import time
@@ -22,6 +23,9 @@ from coevolve.tuning.scorer import Config
 from coevolve.tuning.source import SourceFunction
 from coevolve.tuning.surroundings import state_of
 
+# No trial costs this many calls, tokens or dollars, and the journal's sums must fit 64 bits.
+LARGEST_REPORT = 1e12
+
 
 class Sitting(NamedTuple):
     """`arguments` are the configuration and the case, pickled, so that each call gets copies that it may change."""
@@ -38,7 +42,9 @@ class CaseFields(dict[str, Json]):
         name = re.sub(r"[\s-]+", "_", str(key).strip().lower())
         if name in self:
             return self[name]
-        hint = " What a case expects is hidden from a pipeline whose answer is judged." * (name in EXPECTATION)
+        hint = " What a case expects is hidden from a pipeline whose answer is judged." * (
+            name in (*EXPECTATION, "expected")
+        )
         raise KeyError(f"The case has no {key}. Its fields are: {', '.join(self)}.{hint}")
 
 
@@ -91,6 +97,7 @@ class Call:
         self._result: Any = None
         self._error: BaseException | None = None
         self._seconds = 0.0
+        self._process = os.getpid()
 
     def begin(self) -> None:
         """Call the function. An async one is then `pending`."""
@@ -99,6 +106,7 @@ class Call:
             self._result = self._work()
         except (Exception, SystemExit) as error:
             self._error = error
+        self._end_if_forked()
         self._seconds = time.perf_counter() - started
 
     @property
@@ -115,8 +123,15 @@ class Call:
             self._result = await self._result
         except (Exception, SystemExit) as error:
             self._error = error
+        self._end_if_forked()
         self._seconds += time.perf_counter() - started
         return self.outcome()
+
+    def _end_if_forked(self) -> None:
+        """A copy of this process that the function forked must not go on to report, or to run the search."""
+        if os.getpid() != self._process:
+            code = self._error.code if isinstance(self._error, SystemExit) else self._error is not None
+            os._exit(code if isinstance(code, int) else int(code is not None))
 
     def outcome(self) -> Outcome:
         if self._line and self._line.halt:
@@ -125,6 +140,8 @@ class Call:
             raise self._error
         outcome = raised(self._error) if self._error else returned(self._result)
         metrics, usage, seconds = outcome.metrics, self.spent, self._seconds
+        if max(usage.calls, usage.tokens or 0, usage.dollars or 0) > LARGEST_REPORT:
+            return Outcome("bad_result", feedback=f"run.report was given an amount above {LARGEST_REPORT:g}.")
         if self._line and self._line.usage.calls:
             seconds = max(seconds + self._line.latency_owed, 0.0)
             dollars = (usage + self._line.usage).dollars

@@ -1,9 +1,14 @@
 """Whether the champion is better than the start, on cases that the search never used."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 from coevolve.core.conclusion import Verdict
+from coevolve.core.context import Context
+from coevolve.core.identity import content_id
 from coevolve.search.intervals import FEWEST
+from coevolve.tuning.cases import Case
 from coevolve.tuning.comparison import Comparison
 from coevolve.tuning.founding import last_line
 from coevolve.tuning.scorer import UNSCORED
@@ -13,9 +18,27 @@ from coevolve.tuning.sheet import UNSCORED_SHARE
 FEW = 34
 
 
-def verdict_of(comparison: Comparison, kind_of_case: str) -> Verdict:
-    """`kind_of_case` is "held-out" or "test"."""
-    measure, count = comparison.goal.measure, comparison.count
+def verdict_of(comparison: Comparison, kind_of_case: str, looks: int = 1) -> Verdict:
+    """`kind_of_case` is "held-out" or "test". `looks` counts the verdicts that these cases have given in this run."""
+    verdict = _judged(comparison, kind_of_case)
+    remarks, caveat = [verdict.reason], ""
+    if comparison.distinct < comparison.count:
+        remarks.append(f"Copies count as one: there were {comparison.count} rows.")
+    if unmet := int((~(comparison.before.met & comparison.after.met)).sum()) * (verdict.gain is not None):
+        remarks.append(f"The budget did not cover {unmet} more.")
+    if looks > 1:
+        remarks.append(
+            f"This is look {looks} at the {kind_of_case} cases, and the interval allows for just one: each is another "
+            "chance for luck."
+        )
+        caveat = f"this is look {looks} at these cases" if verdict.kind == "improved" else ""
+    if comparison.worse:
+        remarks.append("The champion did worse there, so best/ holds the starting configuration.")
+    return replace(verdict, reason=" ".join(remarks), caveat=caveat)
+
+
+def _judged(comparison: Comparison, kind_of_case: str) -> Verdict:
+    measure, count = comparison.goal.measure, comparison.distinct
     if obstacle := _obstacle(comparison, kind_of_case):
         return Verdict(kind="unverified", reason=obstacle, measure=measure, cases=count)
     change, cases = comparison.overall, f"{count} {kind_of_case} case{'s' * (count != 1)}"
@@ -30,7 +53,7 @@ def verdict_of(comparison: Comparison, kind_of_case: str) -> Verdict:
     else:
         kind = "improved" if improved else "no_gain_shown"
         interval = f"a gain of {gain.mean:.3g} (95% interval {gain.low:.3g} to {gain.high:.3g})"
-        reason = " ".join([f"{moved}: {interval}.", *_remarks(comparison, gain.low, gain.high)])
+        reason = " ".join([f"{moved}: {interval}.", *_remarks(comparison, gain.low)])
     return Verdict(
         kind=kind,
         reason=reason,
@@ -49,10 +72,11 @@ def _obstacle(comparison: Comparison, kind_of_case: str) -> str | None:
     total = len(before.cases)
     if not total:
         return (
-            "No case was held out, so there are too few cases to tell a real gain from one that only fits the training "
-            "cases. Give about 200 cases, in more than one group, and leave holdout above 0."
+            "No case was held out that is not a copy of a training case, so there are too few cases to tell a real "
+            "gain from one that only fits the training cases. Give about 200 cases, in more than one group, and "
+            "leave holdout above 0."
         )
-    if not (before.met.all() and after.met.all()):
+    if (before.met & after.met).sum() < min(total, FEWEST):
         return f"The budget ran out before the {kind_of_case} cases were scored. Raise it and run again."
     unscored = {place for sheet in (before, after) for place, cause in sheet.causes.items() if cause == UNSCORED}
     if len(unscored) > 2 * UNSCORED_SHARE * total:
@@ -62,12 +86,10 @@ def _obstacle(comparison: Comparison, kind_of_case: str) -> str | None:
     return None
 
 
-def _remarks(comparison: Comparison, low: float, high: float) -> list[str]:
+def _remarks(comparison: Comparison, low: float) -> list[str]:
     remarks = []
-    if high < 0:
-        remarks.append("The champion is worse there, so keep the starting configuration.")
-    elif low <= 0:
-        few = ", and these are too few cases to tell any but a large gain" if comparison.count < FEW else ""
+    if low <= 0 and not comparison.worse:
+        few = ", and these are too few cases to tell any but a large gain" if comparison.distinct < FEW else ""
         remarks.append(f"That could be luck{few}.")
     if broken := comparison.failed_by(comparison.after):
         remarks.append(
@@ -79,3 +101,15 @@ def _remarks(comparison: Comparison, low: float, high: float) -> list[str]:
     if low > 0 and (groups := len(set(comparison.groups))) < FEWEST:
         remarks.append(f"They come from {groups} group{'s' * (groups != 1)}, and other groups may differ more.")
     return remarks
+
+
+async def count_look(occasion: str, cases: Sequence[Case], context: Context) -> int:
+    """Which look at these cases this occasion is, from 1. Asking again for the same occasion counts nothing."""
+
+    async def claim() -> str:
+        return occasion
+
+    which, number = content_id([case.id for case in cases]), 1
+    while await context.remember(["look", which, number], claim) != occasion:
+        number += 1
+    return number

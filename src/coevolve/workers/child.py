@@ -46,7 +46,7 @@ class Child:
                 return self._exchange((name, None, args), timeout)
             except _Gone:
                 code = self.stop()
-        cause = f"was ended by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
+        cause = f"was ended by {_signal_name(-code)}" if code < 0 else f"exited with status {code}"
         raise WorkerDied(f"The process {cause}.")
 
     def _exchange(self, request: tuple[str, bytes | None, bytes | None], timeout: float | None) -> Any:
@@ -122,6 +122,11 @@ class Child:
         return code
 
 
+def _signal_name(number: int) -> str:
+    """Real-time signals have no names."""
+    return {each.value: each.name for each in signal.Signals}.get(number, f"signal {number}")
+
+
 class _Gone(Exception):
     """The process closed its channel."""
 
@@ -131,10 +136,16 @@ def serve(descriptor: int, lifeline: int) -> None:
     os.set_inheritable(descriptor, False)
     _die_with(lifeline, descriptor)
     channel = Connection(descriptor)
+    # A fork that kept the channel open would hide this process's death, and one that wrote to it would answer twice.
+    os.register_at_fork(after_in_child=channel.close)
     functions: dict[str, Callable[..., Any]] = {}
+    worker = os.getpid()
     with suppress(EOFError, OSError):
         while True:
-            channel.send_bytes(_answer(functions, *channel.recv()))
+            answer = _answer(functions, *channel.recv())
+            if os.getpid() != worker:
+                os._exit(0)
+            channel.send_bytes(answer)
     os.killpg(0, signal.SIGKILL)
 
 

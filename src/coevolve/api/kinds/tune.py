@@ -88,7 +88,8 @@ class TuningKeys(Task):
     def _split(self, workshop: Workshop) -> Split:
         seed = workshop.settings.seed if self.split_seed is None else self.split_seed
         test = () if self.test is None else _read(self.test, "test", workshop.folder)
-        split = split_cases(_read(self.cases, "cases", workshop.folder), seed=seed, holdout=self.holdout, test=test)
+        cases, held = _read(self.cases, "cases", workshop.folder), workshop.recorded.get("split", {}).get("holdout", ())
+        split = split_cases(cases, seed=seed, holdout=self.holdout, test=test, held=held)
         parts = {"train": split.train, "holdout": split.holdout, "test": split.test}
         workshop.recorded["split"] = {part: {case.id: case.name for case in cases} for part, cases in parts.items()}
         return split

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 EXPECTATION_FIELDS = ("gold_answer", "expected_topics", "expected_entities", "required_facts", "forbidden_content")
+HOLDERS = ("expected", "expectation")
 ARTICLES = frozenset({"a", "an", "the"})
 # Chinese and Japanese put no space between words, so each character counts as one. A number keeps its sign and point.
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
@@ -30,16 +31,25 @@ class Findings:
 def expectation(case: Mapping[str, Any]) -> dict[str, list[str]]:
     """The fields that the case states, each as a list. Any one of several gold answers is right.
 
-    They may also stand together under `expectation`, where anything but a mapping is the gold answer.
+    They may also stand together under `expectation` or `expected`, where anything but a mapping is the gold answer.
     """
-    nested, stated = case.get("expectation"), {}
-    case = {**(nested if isinstance(nested, Mapping) else {"gold_answer": nested}), **case}
+    sources: list[Mapping[str, Any]] = []
+    for holder in HOLDERS:
+        nested = case.get(holder)
+        sources.append(nested if isinstance(nested, Mapping) else {"gold_answer": nested})
+        sources.append({name: case.get(f"{holder}.{name}") for name in EXPECTATION_FIELDS})
+    stated = {}
     for name in EXPECTATION_FIELDS:
-        value = case.get(name)
-        items = value if isinstance(value, list | tuple) else [value]
-        if texts := [str(item) for item in items if item is not None and str(item).strip()]:
-            stated[name] = texts
+        for value in (source.get(name) for source in (*sources, case)):
+            items = value if isinstance(value, list | tuple) else [value]
+            if texts := [str(item) for item in items if item is not None and str(item).strip()]:
+                stated[name] = texts
     return stated
+
+
+def states_expectation(name: str, value: Any) -> bool:
+    """Whether this field of a case is part of its expectation. Under `expected`, a mapping of other keys is not."""
+    return name == "expectation" or name in EXPECTATION_FIELDS or bool(expectation({name: value}))
 
 
 def examine(case: Mapping[str, Any], answer: str) -> Findings:
