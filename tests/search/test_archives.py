@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coevolve.core.candidate import Candidate
-from coevolve.core.fitness import Descriptor, Fitness, Objective, Standing
+from coevolve.core.fitness import Descriptor, Fitness, Objective, Scored
 from coevolve.core.settings import SelectionStrategy
 from coevolve.search.archives import Elitist, MapElites, Nsga2, front
 from coevolve.search.pareto import crowding, ranks, spread
@@ -24,7 +24,7 @@ ARCHIVES = [
 
 def standings(*pairs, panel="p"):
     return [
-        Standing(
+        Scored(
             Candidate.of_values("config", {"n": n}),
             Fitness(panel, None, status="error") if q is None else Fitness(panel, q, {"quality": q, "size": size}),
             (size,),

@@ -9,7 +9,7 @@ from coevolve.core.candidate import Attempt, Candidate, Origin
 from coevolve.core.chat import Reply, Request
 from coevolve.core.conclusion import Conclusion, Verdict
 from coevolve.core.errors import Outage
-from coevolve.core.fitness import Fitness, Objective, Standing
+from coevolve.core.fitness import Fitness, Objective, Scored
 from coevolve.core.job import Estimate, Fingerprint
 from coevolve.core.track import Assessment, TrackInfo
 from coevolve.core.trial import Meeting, Trial
@@ -111,7 +111,7 @@ class Climb:
         batches = [[Meeting(each, case) for case in CASES] for each in candidates]
         trials = await context.meet(self.scorer, batches, self.play)
         whole = [[trials[meeting] for meeting in batch] for batch in batches if all(m in trials for m in batch)]
-        return [Standing(each, self.fitness(met)) for each, met in zip(candidates, whole, strict=False)]
+        return [Scored(each, self.fitness(met)) for each, met in zip(candidates, whole, strict=False)]
 
     def fitness(self, trials):
         if not all(trial.ok for trial in trials):
@@ -136,5 +136,5 @@ class Climb:
 
     def restore(self, state, history):
         self.population = [
-            Standing(history.candidate(key), Fitness(panel, score, {"height": score})) for key, panel, score in state
+            Scored(history.candidate(key), Fitness(panel, score, {"height": score})) for key, panel, score in state
         ]

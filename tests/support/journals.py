@@ -6,7 +6,7 @@ from dataclasses import asdict
 from coevolve.core.candidate import Attempt, Candidate, Origin
 from coevolve.core.chat import Reply, Request
 from coevolve.core.conclusion import Conclusion, CounterExample, Table, Verdict
-from coevolve.core.fitness import Descriptor, Fitness, Objective, Standing
+from coevolve.core.fitness import Descriptor, Fitness, Objective, Scored
 from coevolve.core.settings import Settings
 from coevolve.core.track import Assessment, TrackInfo
 from coevolve.core.trial import Meeting, Trial
@@ -61,7 +61,7 @@ class MadeUpRun:
             values = {"search.level": level, "search.noise": rng.random(), f"search.{self.text}": f"{self.text}{slot}"}
             candidate = Candidate.of_values("config", values, generation=generation, origin=origin)
             fitness = Fitness("panel", level, {"recall": level, self.text: level + rng.random()})
-            return Standing(candidate, fitness)
+            return Scored(candidate, fitness)
         source = f"{'# filler line of a program' * 3}\n" * 12 + f"# {self.text}\nLEVEL = {level}\n"
         candidate = Candidate.of_text(info.name, source, source, generation=generation, origin=origin)
         request = Request((f"Improve this. {self.text}",), place=f"{info.name}/{generation}/{slot}/0")
@@ -69,7 +69,7 @@ class MadeUpRun:
         self.journal.add_reply(request.place, generation, self.text, request, reply, Usage())
         trial = Trial("error", {self.text: -1.5}, self.text)
         self.journal.add_trials("scorer", generation, {Meeting(candidate, "case"): trial})
-        return Standing(candidate, Fitness("panel", generation + level), (rng.random(), rng.random()))
+        return Scored(candidate, Fitness("panel", generation + level), (rng.random(), rng.random()))
 
     def finish(self):
         text, population, info = self.text, self.populations[self.lead], self.tracks[0]

@@ -51,7 +51,7 @@ class Descriptor:
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class Scored:
     """A candidate that has met a whole panel. `descriptors` follow the order of its track's."""
 
     candidate: Candidate
@@ -60,5 +60,5 @@ class Standing:
 
 
 class Archive(Protocol):
-    def survivors(self, standings: Sequence[Standing]) -> list[Standing]:
+    def survivors(self, standings: Sequence[Scored]) -> list[Scored]:
         """Who survives of these standings on one panel, best first. The best always does; the earlier wins a tie."""

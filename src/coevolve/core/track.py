@@ -7,7 +7,7 @@ from typing import Protocol, TypeAlias
 
 from coevolve.core.candidate import Attempt, Candidate
 from coevolve.core.context import Context, History
-from coevolve.core.fitness import Descriptor, Objective, Standing
+from coevolve.core.fitness import Descriptor, Objective, Scored
 from coevolve.core.identity import Json
 
 Proposal: TypeAlias = Attempt | Callable[[Context], Awaitable[Attempt]]
@@ -37,8 +37,8 @@ class Assessment:
     figures for the report, by name.
     """
 
-    population: Sequence[Standing]
-    scored: Sequence[Standing] = ()
+    population: Sequence[Scored]
+    scored: Sequence[Scored] = ()
     gain: float = 0.0
     holdout: float | None = None
     exhausted: bool = False

@@ -6,7 +6,7 @@ from difflib import unified_diff
 
 from coevolve.core.candidate import Candidate
 from coevolve.core.errors import InputError, did_you_mean
-from coevolve.core.fitness import Standing
+from coevolve.core.fitness import Scored
 from coevolve.core.identity import Json
 from coevolve.core.track import TrackInfo
 from coevolve.store.reader import Reader
@@ -41,12 +41,12 @@ def find(reader: Reader, name: str, track: str | None = None) -> Candidate:
     return reader.candidate(found)
 
 
-def fitness_of(info: TrackInfo, standing: Standing | None) -> float | None:
+def fitness_of(info: TrackInfo, standing: Scored | None) -> float | None:
     """The score in the objective's own units."""
     return None if standing is None or standing.fitness.score is None else info.sign * standing.fitness.score
 
 
-def status_of(standing: Standing | None) -> str:
+def status_of(standing: Scored | None) -> str:
     """One that never met a whole panel lost a race, or ran out of budget."""
     return standing.fitness.status if standing else "dropped"
 

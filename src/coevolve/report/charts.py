@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from coevolve.core.candidate import Candidate
-from coevolve.core.fitness import Standing
+from coevolve.core.fitness import Scored
 from coevolve.core.identity import Json
 from coevolve.report.candidates import fitness_of, parent_diff, status_of, text_of
 from coevolve.report.story import Story, TrackStory
@@ -75,7 +75,7 @@ def _spread(items: Sequence[T], count: int) -> Sequence[T]:
     return [items[step * (len(items) - 1) // (count - 1)] for step in range(count)]
 
 
-def _summary(track: TrackStory, candidate: Candidate, standing: Standing | None) -> dict[str, Json]:
+def _summary(track: TrackStory, candidate: Candidate, standing: Scored | None) -> dict[str, Json]:
     origin, objectives = candidate.origin, standing.fitness.objectives if standing else {}
     facts = {"generation": str(candidate.generation), "made by": origin.operator, "status": status_of(standing)}
     if origin.model:

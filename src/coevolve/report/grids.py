@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from coevolve.core.fitness import Descriptor, Standing
+from coevolve.core.fitness import Descriptor, Scored
 from coevolve.core.track import TrackInfo
 from coevolve.report.candidates import fitness_of
 from coevolve.report.words import number
@@ -28,7 +28,7 @@ class Grid:
     rows: Sequence[tuple[str, Sequence[Cell | None]]]
 
 
-def grid(info: TrackInfo, population: Sequence[Standing]) -> Grid | None:
+def grid(info: TrackInfo, population: Sequence[Scored]) -> Grid | None:
     """Over the first two descriptors, with the best of each cell. `population` is best first."""
     placed = [each for each in population if each.fitness.valid and len(each.descriptors) == len(info.descriptors)]
     if not info.descriptors or not placed:

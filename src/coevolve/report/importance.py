@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from math import fsum, isqrt
 from statistics import fmean
 
-from coevolve.core.fitness import Standing
+from coevolve.core.fitness import Scored
 from coevolve.core.identity import Json
 
 # With fewer scored configurations, any parameter seems to explain everything.
@@ -14,7 +14,7 @@ ENOUGH = 8
 MOST_BINS = 6
 
 
-def importance(standings: Sequence[Standing]) -> list[tuple[str, float]]:
+def importance(standings: Sequence[Scored]) -> list[tuple[str, float]]:
     """The share of the variance in score that each parameter explains by itself, largest first.
 
     This is omega squared over bins of the parameter's values, so chance alone gives about 0. Parameters that the

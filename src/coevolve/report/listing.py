@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from coevolve.core.candidate import Candidate
-from coevolve.core.fitness import Standing
+from coevolve.core.fitness import Scored
 from coevolve.core.track import TrackInfo
 from coevolve.report.candidates import best_id, fitness_of, status_of, text_of, track_named
 from coevolve.report.words import cell, counted, number
 from coevolve.store.reader import Reader
 
-Entry = tuple[Candidate, Standing | None]
+Entry = tuple[Candidate, Scored | None]
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Filter:
     operator: str | None = None
     contains: str | None = None
 
-    def admits(self, candidate: Candidate, standing: Standing | None) -> bool:
+    def admits(self, candidate: Candidate, standing: Scored | None) -> bool:
         return (
             self.generation in (None, candidate.generation)
             and self.status in (None, status_of(standing))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from coevolve.core.candidate import Candidate
 from coevolve.core.conclusion import Conclusion, Table, Verdict
-from coevolve.core.fitness import Standing
+from coevolve.core.fitness import Scored
 from coevolve.core.generation import GenerationStats
 from coevolve.core.track import TrackInfo
 from coevolve.core.usage import Usage
@@ -25,16 +25,16 @@ class TrackStory:
 
     info: TrackInfo
     history: Sequence[GenerationStats]
-    candidates: Mapping[str, tuple[Candidate, Standing | None]]
+    candidates: Mapping[str, tuple[Candidate, Scored | None]]
     best: str | None
 
     @property
-    def population(self) -> list[Standing]:
+    def population(self) -> list[Scored]:
         members = (self.candidates[each][1] for each in self.history[-1].population) if self.history else ()
         return [standing for standing in members if standing]
 
     @property
-    def comparable(self) -> list[Standing]:
+    def comparable(self) -> list[Scored]:
         """The valid standings on the last panel."""
         panel = self.history[-1].panel if self.history else None
         return [s for _, s in self.candidates.values() if s and s.fitness.valid and s.fitness.panel == panel]

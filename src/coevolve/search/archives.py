@@ -4,23 +4,23 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from coevolve.core.fitness import Descriptor, Objective, Standing
+from coevolve.core.fitness import Descriptor, Objective, Scored
 from coevolve.search.pareto import point, ranks, thinned
 
 
-def best_first(standings: Sequence[Standing]) -> list[Standing]:
+def best_first(standings: Sequence[Scored]) -> list[Scored]:
     """Each candidate once, failures last. The earlier wins a tie."""
     if len(panels := {standing.fitness.panel for standing in standings}) > 1:
         raise ValueError(f"Fitnesses on different panels cannot be ranked together: {sorted(panels)}")
-    distinct: dict[str, Standing] = {}
+    distinct: dict[str, Scored] = {}
     for standing in standings:
         distinct.setdefault(standing.candidate.id, standing)
     return sorted(distinct.values(), key=lambda standing: standing.fitness.key, reverse=True)
 
 
-def front(standings: Sequence[Standing], objectives: Sequence[Objective]) -> list[Standing]:
+def front(standings: Sequence[Scored], objectives: Sequence[Objective]) -> list[Scored]:
     """The valid standings that no other dominates, best first. Of several with equal objectives, the first."""
-    distinct: dict[tuple[float, ...], Standing] = {}
+    distinct: dict[tuple[float, ...], Scored] = {}
     for standing in best_first(standings):
         if standing.fitness.valid:
             distinct.setdefault(point(standing.fitness.objectives, objectives), standing)
@@ -33,7 +33,7 @@ class Elitist:
 
     size: int
 
-    def survivors(self, standings: Sequence[Standing]) -> list[Standing]:
+    def survivors(self, standings: Sequence[Scored]) -> list[Scored]:
         return best_first(standings)[: self.size]
 
 
@@ -44,12 +44,12 @@ class MapElites:
     descriptors: tuple[Descriptor, ...]
     depth: int = 1
 
-    def cell(self, standing: Standing) -> tuple[int, ...]:
+    def cell(self, standing: Scored) -> tuple[int, ...]:
         """The bin on each axis. A value on an edge belongs to the bin above it."""
         pairs = zip(self.descriptors, standing.descriptors, strict=True)
         return tuple(bisect_right(descriptor.edges, value) for descriptor, value in pairs)
 
-    def survivors(self, standings: Sequence[Standing]) -> list[Standing]:
+    def survivors(self, standings: Sequence[Scored]) -> list[Scored]:
         ordered = best_first(standings)
         held: dict[tuple[int, ...], int] = {}
         kept = []
@@ -68,7 +68,7 @@ class Nsga2:
     size: int
     objectives: tuple[Objective, ...]
 
-    def survivors(self, standings: Sequence[Standing]) -> list[Standing]:
+    def survivors(self, standings: Sequence[Scored]) -> list[Scored]:
         ordered = best_first(standings)
         points = [point(s.fitness.objectives, self.objectives) for s in ordered if s.fitness.valid]
         if len(points) <= self.size:

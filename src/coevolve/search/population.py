@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from coevolve.core.fitness import Objective, Standing
+from coevolve.core.fitness import Objective, Scored
 from coevolve.core.settings import Settings
 from coevolve.search.archives import Elitist, Nsga2, best_first, front
 
@@ -19,24 +19,24 @@ class Population:
     settings: Settings
     objectives: tuple[Objective, ...]
     pareto: bool
-    islands: Sequence[Sequence[Standing]] = ()
-    front: Sequence[Standing] = ()
+    islands: Sequence[Sequence[Scored]] = ()
+    front: Sequence[Scored] = ()
 
     @property
-    def members(self) -> list[Standing]:
+    def members(self) -> list[Scored]:
         """The champion and those who breed, best first."""
         everyone = best_first([*self.front[:1], *(member for island in self.islands for member in island)])
         return everyone[: self.settings.population_size * len(self.islands)]
 
     @property
-    def everyone(self) -> list[Standing]:
+    def everyone(self) -> list[Scored]:
         return best_first([*self.front, *(member for island in self.islands for member in island)])
 
-    def founded(self, standings: Sequence[Standing]) -> "Population":
+    def founded(self, standings: Sequence[Scored]) -> "Population":
         """Every island begins with these."""
         return self._with([self._survivors(standings)] * self.settings.islands, standings)
 
-    def joined(self, children: Sequence[Standing], generation: int) -> "Population":
+    def joined(self, children: Sequence[Scored], generation: int) -> "Population":
         """The next generation. A child lives where it was born, and now and then an island's best visits the next."""
         islands = [
             self._next(members, [child for child in children if child.candidate.origin.island == number])
@@ -47,7 +47,7 @@ class Population:
             islands = [self._survivors([*members, islands[number - 1][0]]) for number, members in enumerate(islands)]
         return self._with(islands, [*self.front, *children])
 
-    def revised(self, revise: Callable[[Standing], Standing]) -> "Population":
+    def revised(self, revise: Callable[[Scored], Scored]) -> "Population":
         """The same members with new fitnesses, on as many islands as the settings now ask for."""
         islands = [
             self._survivors([revise(member) for member in self.islands[number % len(self.islands)]])
@@ -55,7 +55,7 @@ class Population:
         ]
         return self._with(islands, [revise(member) for member in self.everyone])
 
-    def _next(self, members: Sequence[Standing], children: Sequence[Standing]) -> list[Standing]:
+    def _next(self, members: Sequence[Scored], children: Sequence[Scored]) -> list[Scored]:
         """The elites stay, the best valid children take the other places, and older members fill any that are left."""
         if self.pareto:
             return self._survivors([*members, *children])
@@ -64,11 +64,11 @@ class Population:
         others = [each for each in best_first([*members, *children]) if each not in kept]
         return best_first([*kept, *others[: size - len(kept)]])
 
-    def _survivors(self, standings: Sequence[Standing]) -> list[Standing]:
+    def _survivors(self, standings: Sequence[Scored]) -> list[Scored]:
         size = self.settings.population_size
         return (Nsga2(size, self.objectives) if self.pareto else Elitist(size)).survivors(standings)
 
-    def _with(self, islands: Sequence[Sequence[Standing]], contenders: Sequence[Standing]) -> "Population":
+    def _with(self, islands: Sequence[Sequence[Scored]], contenders: Sequence[Scored]) -> "Population":
         best = best_first(contenders)[:1]
         if len(self.objectives) > 1:
             best = Nsga2(FRONT_SIZE, self.objectives).survivors([*best, *front(contenders, self.objectives)])

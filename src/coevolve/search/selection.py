@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from random import Random
 
-from coevolve.core.fitness import Objective, Standing
+from coevolve.core.fitness import Objective, Scored
 from coevolve.core.settings import SelectionStrategy
 from coevolve.search.archives import best_first
 from coevolve.search.pareto import crowded_order, point
@@ -21,7 +21,7 @@ class Selection:
 
     def __init__(
         self,
-        population: Sequence[Standing],
+        population: Sequence[Scored],
         strategy: SelectionStrategy = SelectionStrategy.TOURNAMENT,
         *,
         tournament_size: int = 3,
@@ -48,7 +48,7 @@ class Selection:
                 size = 2 if strategy == SelectionStrategy.NSGA2 else tournament_size
                 self.weights = [(1 - i / count) ** size - (1 - (i + 1) / count) ** size for i in range(count)]
 
-    def draw(self, rng: Random, *, besides: Standing | None = None) -> Standing:
+    def draw(self, rng: Random, *, besides: Scored | None = None) -> Scored:
         """One parent, other than `besides` where another can be drawn."""
         weights = [0.0 if m is besides else weight for m, weight in zip(self.members, self.weights, strict=True)]
         return rng.choices(self.members, weights if any(weights) else self.weights)[0]

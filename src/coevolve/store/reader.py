@@ -13,7 +13,7 @@ from coevolve.core.candidate import Candidate
 from coevolve.core.chat import Reply, Request
 from coevolve.core.conclusion import Conclusion
 from coevolve.core.errors import CoevolveError, InputError
-from coevolve.core.fitness import Standing
+from coevolve.core.fitness import Scored
 from coevolve.core.generation import GenerationStats
 from coevolve.core.identity import Json
 from coevolve.core.track import TrackInfo
@@ -129,7 +129,7 @@ class Reader:
             raise InputError(f"{self.path}: {trouble} {candidate_id!r}. `coevolve show` lists the ids.")
         return rows.candidate_of(found[0])
 
-    def candidates(self, track: str) -> list[tuple[Candidate, Standing | None]]:
+    def candidates(self, track: str) -> list[tuple[Candidate, Scored | None]]:
         """In order of discovery, each with its latest standing. One that never met a whole panel has none."""
         found = self.query(
             f"SELECT {rows.CANDIDATE}, {rows.STANDING} FROM candidates c"
@@ -139,7 +139,7 @@ class Reader:
         pairs = ((rows.candidate_of(row[:10]), row[10:]) for row in found)
         return [(each, None if rest[0] is None else rows.standing_of(each, rest)) for each, rest in pairs]
 
-    def standing(self, candidate: Candidate) -> Standing | None:
+    def standing(self, candidate: Candidate) -> Scored | None:
         found = self.query(f"SELECT {rows.STANDING} FROM standings s WHERE candidate_id = ?", candidate.id)
         return rows.standing_of(candidate, found[0]) if found else None
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from coevolve.core.candidate import Candidate, Origin
 from coevolve.core.conclusion import Conclusion, CounterExample, Table, Verdict
-from coevolve.core.fitness import Descriptor, Fitness, Objective, Standing
+from coevolve.core.fitness import Descriptor, Fitness, Objective, Scored
 from coevolve.core.generation import GenerationStats
 from coevolve.core.identity import Json
 from coevolve.core.track import TrackInfo
@@ -43,7 +43,7 @@ def candidate_of(row: Row) -> Candidate:
     return Candidate(candidate_id, track, json.loads(values), generation, origin, normalised)
 
 
-def standing_row(standing: Standing) -> Row:
+def standing_row(standing: Scored) -> Row:
     fitness = standing.fitness
     return (
         *(fitness.panel, fitness.status, fitness.score),
@@ -51,10 +51,10 @@ def standing_row(standing: Standing) -> Row:
     )
 
 
-def standing_of(candidate: Candidate, row: Row) -> Standing:
+def standing_of(candidate: Candidate, row: Row) -> Scored:
     panel, status, score, objectives, ties, descriptors = row
     fitness = Fitness(panel, score, json.loads(objectives), tuple(json.loads(ties)), status)
-    return Standing(candidate, fitness, tuple(json.loads(descriptors)))
+    return Scored(candidate, fitness, tuple(json.loads(descriptors)))
 
 
 def trial_row(trial: Trial) -> Row:

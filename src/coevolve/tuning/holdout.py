@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from coevolve.core.candidate import Candidate
 from coevolve.core.context import Context
-from coevolve.core.fitness import Standing
+from coevolve.core.fitness import Scored
 from coevolve.tuning.cases import Case
 from coevolve.tuning.examiner import Examiner
 from coevolve.tuning.panel import Panel
@@ -32,7 +32,7 @@ class Holdout:
         return float(sheet.means(sheet.answered) @ panel.coefficients) if complete and sheet.answered.any() else None
 
 
-def warn_of_gap(champion: Standing, unseen: float | None, panel: Panel, cases: str, context: Context) -> None:
+def warn_of_gap(champion: Scored, unseen: float | None, panel: Panel, cases: str, context: Context) -> None:
     """`unseen` is the champion's score on `cases`, which are named like "20 held out"."""
     trained, goal = champion.fitness.score, panel.goal
     if trained is not None and unseen is not None and trained - unseen > OVERFITTING_GAP * max(1, abs(trained)):

@@ -9,7 +9,7 @@ from coevolve.core.candidate import Candidate, Origin
 from coevolve.core.conclusion import Conclusion, Table, Verdict
 from coevolve.core.context import Context
 from coevolve.core.errors import InputError, did_you_mean
-from coevolve.core.fitness import Standing
+from coevolve.core.fitness import Scored
 from coevolve.core.identity import Json, content_id
 from coevolve.core.job import Estimate, Fingerprint
 from coevolve.core.settings import Settings
@@ -206,7 +206,7 @@ class TuningJob:
         extras["baseline"] = asdict(result)
         return [tables.against_baseline(result), tables.by_category(comparison, kind_of_case, against=name)]
 
-    def _candidates(self, champion: Standing) -> list[str]:
+    def _candidates(self, champion: Scored) -> list[str]:
         objectives = self._examiner.goal.objectives
         members = front(self._track.population.front, objectives)
         points = [point(each.fitness.objectives, objectives) for each in (champion, *members)]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from coevolve.core.fitness import Fitness, Standing
+from coevolve.core.fitness import Fitness, Scored
 from coevolve.core.identity import content_id
 from coevolve.search.intervals import Array
 from coevolve.tuning.cases import Case
@@ -40,15 +40,15 @@ class Panel:
     def mask(self) -> Mask:
         return ~np.isin(np.arange(len(self.cases)), self.set_aside)
 
-    def standing(self, sheet: Sheet) -> Standing:
+    def standing(self, sheet: Sheet) -> Scored:
         """Of a sheet that is complete, or has already failed. Ties go by the other objectives, then shorter prompts."""
         if cause := sheet.failure(self.mask):
-            return Standing(sheet.candidate, Fitness(self.id, None, status=cause))
+            return Scored(sheet.candidate, Fitness(self.id, None, status=cause))
         means, goal = sheet.means(self.mask), self.goal
         size = sum(len(sheet.candidate.values[name]) for name in self.prompts)
         ties = (*(means * goal.signs).tolist()[not goal.weights :], -float(size))
         objectives = dict(zip(goal.names, means.tolist(), strict=True))
-        return Standing(sheet.candidate, Fitness(self.id, float(means @ self.coefficients), objectives, ties))
+        return Scored(sheet.candidate, Fitness(self.id, float(means @ self.coefficients), objectives, ties))
 
     def criteria(self, sheet: Sheet, cases: Mask, *, pareto: bool) -> Array:
         """What candidates are compared by on these cases: each objective, or the one score. Higher is better."""

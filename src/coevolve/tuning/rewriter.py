@@ -17,7 +17,7 @@ from coevolve.authoring.wording import Templates
 from coevolve.core.candidate import Attempt, Candidate, Origin
 from coevolve.core.chat import Model
 from coevolve.core.context import Context
-from coevolve.core.fitness import Standing
+from coevolve.core.fitness import Scored
 from coevolve.core.identity import Json
 from coevolve.core.parameter import ParameterDef, placeholders_in, shown
 from coevolve.core.space import Space, Values
@@ -79,7 +79,7 @@ class Rewriter:
 
         return write
 
-    def observe(self, attempts: Sequence[Attempt], standings: Sequence[Standing]) -> None:
+    def observe(self, attempts: Sequence[Attempt], standings: Sequence[Scored]) -> None:
         """Credit each model with what its rewrites gained over their parents."""
         scores = {each.candidate.id: each.fitness.score for each in standings}
 

@@ -7,7 +7,7 @@ from random import Random
 
 from coevolve.core.candidate import Attempt, Candidate, Origin
 from coevolve.core.context import Context, History
-from coevolve.core.fitness import Fitness, Standing
+from coevolve.core.fitness import Fitness, Scored
 from coevolve.core.identity import Json, stream
 from coevolve.core.settings import SelectionStrategy, Settings
 from coevolve.core.space import Space, Values
@@ -234,7 +234,7 @@ class ConfigTrack:
         goal = replace(self._examiner.goal, scales=state["scales"])
         self.panel = replace(self.panel, scorer=self._examiner.id, goal=goal, set_aside=tuple(state["set_aside"]))
         known = {
-            name: Standing(history.candidate(name), Fitness(self.panel.id, score, objectives, tuple(ties), status))
+            name: Scored(history.candidate(name), Fitness(self.panel.id, score, objectives, tuple(ties), status))
             for name, (score, objectives, ties, status) in state["fitness"].items()
         }
         saved = [[known[name] for name in island] for island in state["islands"]]

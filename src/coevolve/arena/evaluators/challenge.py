@@ -9,7 +9,7 @@ from coevolve.arena.evaluators.suites import Suite
 from coevolve.arena.evaluators.traits import Traits, worth
 from coevolve.arena.goals import Goal, Rows
 from coevolve.core.candidate import Candidate
-from coevolve.core.fitness import Descriptor, Fitness, Standing
+from coevolve.core.fitness import Descriptor, Fitness, Scored
 from coevolve.core.identity import content_id
 
 AXES = (Descriptor("cases", (2, 4, 8, 16, 32)), Descriptor("coverage", (0.5, 0.7, 0.85, 0.95, 1.0)))
@@ -23,7 +23,7 @@ CHARGE = 0.0005
 class Challenger:
     """An evaluator that has met the targets. `strength` is its score before sharing, by which progress is told."""
 
-    standing: Standing
+    standing: Scored
     suite: Suite
     strength: float = 0.0
     summary: str = ""
@@ -90,7 +90,7 @@ class Challenge:
             f"Its {len(suite.cases)} cases expose {hit} of the {len(exposed)} best programs, with a mean shortfall of "
             f"{alone:.3g}, where 1 is a wrong answer."
         )
-        return Challenger(Standing(evaluator, fitness, (len(suite.cases), coverage)), suite, alone + novelty, summary)
+        return Challenger(Scored(evaluator, fitness, (len(suite.cases), coverage)), suite, alone + novelty, summary)
 
     def _novelty(self, cases: Sequence[Case]) -> float:
         """The share of the traits' worth that these cases add to the user's own."""
@@ -109,4 +109,4 @@ class Challenge:
 def _failure(evaluator: Candidate, suite: Suite, panel: str) -> Challenger:
     status = "rejects_everything" if suite.trial.ok else suite.trial.status
     summary = "Its check rejects every output." if suite.trial.ok else suite.trial.feedback
-    return Challenger(Standing(evaluator, Fitness(panel, None, status=status), (0, 0.0)), suite, summary=summary)
+    return Challenger(Scored(evaluator, Fitness(panel, None, status=status), (0, 0.0)), suite, summary=summary)

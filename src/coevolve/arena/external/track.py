@@ -14,7 +14,7 @@ from coevolve.arena.programs.ladder import SIZE
 from coevolve.arena.writers.cast import Cast
 from coevolve.core.candidate import Attempt, Candidate, Origin
 from coevolve.core.context import Context, History
-from coevolve.core.fitness import Descriptor, Fitness, Objective, Standing
+from coevolve.core.fitness import Descriptor, Fitness, Objective, Scored
 from coevolve.core.identity import Json
 from coevolve.core.settings import SelectionStrategy, Settings
 from coevolve.core.track import Assessment, Planning, Proposal, TrackInfo
@@ -28,7 +28,7 @@ CELL_DEPTH, ELITES_SHOWN, TRIES = 3, 2, 8
 
 @dataclass(frozen=True, slots=True)
 class Member:
-    standing: Standing
+    standing: Scored
     feedback: str
 
     @property
@@ -156,11 +156,11 @@ class ExternalTrack:
         place = len(program.normalised or ""), fmean(line not in self._seed_lines for line in lines)
         if failed := next((trial for trial in trials if not trial.ok), None):
             fitness = Fitness(self.evaluator.scorer, None, status=failed.status)
-            return Member(Standing(program, fitness, place), failed.feedback)
+            return Member(Scored(program, fitness, place), failed.feedback)
         shared = [name for name in trials[0].metrics if all(name in trial.metrics for trial in trials)]
         means = {name: sum(trial.metrics[name] / len(trials) for trial in trials) for name in shared}
         fitness = Fitness(self.evaluator.scorer, means[SCORE], means, (-place[1],))
-        return Member(Standing(program, fitness, place), trials[0].feedback)
+        return Member(Scored(program, fitness, place), trials[0].feedback)
 
     def _settle(self, islands: Sequence[Sequence[Candidate]], known: Mapping[Candidate, Member]) -> None:
         grid = MapElites(AXES, CELL_DEPTH)

@@ -17,7 +17,7 @@ from coevolve.arena.panel import Panel
 from coevolve.arena.problem import Problem
 from coevolve.arena.referee import Row
 from coevolve.core.candidate import Candidate
-from coevolve.core.fitness import Descriptor, Fitness, Standing
+from coevolve.core.fitness import Descriptor, Fitness, Scored
 from coevolve.core.settings import SelectionStrategy, Settings
 from coevolve.search.selection import Selection
 
@@ -30,7 +30,7 @@ LEAN = Descriptor("lean to large inputs", (-0.3, -0.1, -0.01, 0.01, 0.1, 0.3))
 class Ranked:
     """A program that has met the whole panel."""
 
-    standing: Standing
+    standing: Scored
     mark: Mark
     row: Row
 
@@ -79,7 +79,7 @@ def rank(problem: Problem, goal: Goal, panel: Panel, programs: Iterable[Candidat
             ties = (mark.passed, -_edit_size(problem.start, program))
             fitness = Fitness(panel.id, mark.score, mark.objectives, ties, mark.status)
             place = tuple(_measure(axis, program, mark, rows[program.id], by_size) for axis in axes(problem))
-            ranked.append(Ranked(Standing(program, fitness, place), mark, rows[program.id]))
+            ranked.append(Ranked(Scored(program, fitness, place), mark, rows[program.id]))
     return sorted(ranked, key=lambda each: each.standing.fitness.key, reverse=True)
 
 

@@ -11,7 +11,7 @@ from coevolve.arena.prompts.writer import TRACK, PromptWriter, Shown
 from coevolve.core.candidate import Attempt, Candidate
 from coevolve.core.conclusion import Table
 from coevolve.core.context import Context, History
-from coevolve.core.fitness import Fitness, Objective, Standing
+from coevolve.core.fitness import Fitness, Objective, Scored
 from coevolve.core.identity import Json
 from coevolve.core.normalise import normalise_prose
 from coevolve.core.track import Assessment, Planning, Proposal, TrackInfo
@@ -134,11 +134,11 @@ class PromptsTrack:
     def _advantage(self, member: Member) -> float:
         return member.tally.score(self._everyone) - self._everyone.mean
 
-    def _standing(self, member: Member, panel: str) -> Standing:
+    def _standing(self, member: Member, panel: str) -> Scored:
         tally, text = member.tally, member.prompt.text
         score = tally.score(self._everyone)
         results = {"gain": score, "tries": tally.tries, "wins": tally.wins, "failures": sum(tally.failures.values())}
-        return Standing(member.prompt, Fitness(panel, score, results, ties=(-len(text),)), describe(text))
+        return Scored(member.prompt, Fitness(panel, score, results, ties=(-len(text),)), describe(text))
 
     def estimate(self) -> Usage:
         return self._writer.estimate() * self._proposals if self._writer else Usage()
