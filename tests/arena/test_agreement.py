@@ -27,7 +27,7 @@ def test_agreement_orders_programs_that_pass_equally_many_examples_and_no_others
 
     rows = {"alone": row("ok", "x"), "one": row("ok", "a"), "two": row("ok", "a")}
     rows |= {f"wrong {number}": row("wrong", "z") for number in range(4)}
-    scores = {name: mark.score for name, mark in Agreement().marks(rows, [example, check]).items()}
+    scores = {name: mark.score for name, mark in Agreement().fitnesses(rows, [example, check]).items()}
     assert scores["one"] == scores["two"] > scores["alone"] > scores["wrong 0"]
 
 

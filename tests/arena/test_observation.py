@@ -13,8 +13,10 @@ from coevolve.arena.cases import Case, pack, unpack
 from coevolve.arena.edits.bench import Bench
 from coevolve.arena.edits.source import Edit, Source
 from coevolve.arena.export import best_files
+from coevolve.arena.function_problem import FunctionProblem
+from coevolve.arena.goals import Fast
 from coevolve.arena.judging import reworded
-from coevolve.arena.problem import Problem, candidate_of
+from coevolve.arena.problem import candidate_of
 from coevolve.arena.referee import Referee
 from coevolve.arena.scouting import Scout
 from coevolve.core.execution import Limits
@@ -62,10 +64,10 @@ def program(body, parameters="xs"):
 
 
 def admitted(sandbox, seed, *inputs, anchor=""):
-    problem = Problem(
+    problem = FunctionProblem(
         description="",
         function="f",
-        goal="fast",
+        goal=Fast(),
         programs=(candidate_of("program", seed),),
         evaluator=candidate_of("evaluator", "pass"),
         limits=LIMITS,
@@ -76,7 +78,7 @@ def admitted(sandbox, seed, *inputs, anchor=""):
 
 
 def trials(anchor, source, cases):
-    return asyncio.run(Referee(anchor, "", races=False).trials(source, cases))
+    return asyncio.run(Referee(anchor, races=False).trials(source, cases))
 
 
 def passes(anchor, source, cases):

@@ -98,7 +98,7 @@ def test_spread_takes_the_far_end_and_then_the_middle():
 )
 def test_each_selection_draws_in_its_own_proportions_and_never_a_failure(strategy, shares):
     population = standings((-1, 5), (-7, 6), (-10, 1), (None, 0))
-    selection, rng = Selection(population, SelectionStrategy(strategy), objectives=OBJECTIVES), Random(0)
+    selection, rng = Selection(SelectionStrategy(strategy), objectives=OBJECTIVES).among(population), Random(0)
     drawn = Counter(names(selection.draw(rng) for _ in range(4000)))
     assert [drawn[n] / 4000 for n in range(3)] == pytest.approx(shares, abs=0.03)
     assert drawn[3] == 0

@@ -7,8 +7,8 @@ import pytest
 from coevolve import EvolutionResult
 from coevolve.core.candidate import Attempt, Candidate, Origin
 from coevolve.core.errors import InputError, Outage
+from coevolve.core.generation import Assessment, TrackInfo
 from coevolve.core.settings import Settings
-from coevolve.core.track import Assessment, TrackInfo
 from coevolve.core.trial import Meeting, Trial
 from coevolve.core.usage import Usage
 from coevolve.engine.steps import summarise

@@ -3,6 +3,7 @@
 import asyncio
 import random
 from dataclasses import dataclass, field
+from functools import partial
 from statistics import fmean
 
 from coevolve.core.candidate import Attempt, Candidate, Origin
@@ -10,11 +11,16 @@ from coevolve.core.chat import Reply, Request
 from coevolve.core.conclusion import Conclusion, Verdict
 from coevolve.core.errors import Outage
 from coevolve.core.fitness import Fitness, Objective, Scored
-from coevolve.core.job import Estimate, Fingerprint
-from coevolve.core.track import Assessment, TrackInfo
+from coevolve.core.generation import TrackInfo
+from coevolve.core.settings import SelectionStrategy
 from coevolve.core.trial import Meeting, Trial
 from coevolve.core.usage import Usage
+from coevolve.engine.job import Estimate, Fingerprint
 from coevolve.search.archives import Elitist
+from coevolve.search.parts import Assessor, Operator
+from coevolve.search.population import Population
+from coevolve.search.selection import Selection
+from coevolve.search.track import Track
 
 CASES, SLOTS = ("a", "b", "c"), 4
 
@@ -47,8 +53,8 @@ class Stepper:
 
 
 @dataclass
-class Climb:
-    """Its own job and its own only track. `height` gives a number's score, or None for a failure."""
+class Climb(Assessor):
+    """A job, and the assessor of its one track. `height` gives a number's score, or None for a failure."""
 
     model: Stepper = field(default_factory=Stepper)
     height: object = float
@@ -56,13 +62,24 @@ class Climb:
     anchor: str = "v1"
     exhausted_at: int | None = None
     played: list = field(default_factory=list)
-    population: list = field(default_factory=list)
+    generation: int = 0
     lead = "number"
     info = TrackInfo(name="number", objectives=(Objective("height"),))
 
+    def __post_init__(self):
+        self.track = Track(
+            self.info,
+            seeds=[Candidate.of_values("number", {"x": 0})],
+            operators=[Stepping(self)],
+            assessor=self,
+            population=Population(Elitist(3)),
+            selection=Selection(SelectionStrategy.ELITISM, elite_count=3),
+        )
+        self.tracks = [self.track]
+
     @property
-    def tracks(self):
-        return [self]
+    def population(self):
+        return self.track.population.members
 
     def fingerprint(self):
         return Fingerprint(fixed={"anchor": self.anchor}, scoring={"scorer": self.scorer})
@@ -78,28 +95,7 @@ class Climb:
         best = self.population[0].candidate
         trials = await context.meet(self.scorer, [[Meeting(best, "held out")]], self.play)
         verdict = Verdict(kind="improved" if trials else "unverified", reason="It was held out.")
-        return Conclusion(verdict=verdict, best=best.id, start=self.seeds()[0].id)
-
-    def seeds(self):
-        return [Candidate.of_values("number", {"x": 0})]
-
-    def plan(self, planning):
-        def proposal(slot):
-            rng = planning.stream(slot)
-            parent, salt, turns = rng.choice(self.population).candidate, rng.random(), rng.choice([1, 1, 2])
-
-            async def write(context):
-                x = parent.values["x"]
-                for turn in range(turns):
-                    x += int((await context.ask(self.model, Request((f"{salt} {turn}",)))).text)
-                origin = Origin("model", (parent.id,))
-                return Attempt.made(
-                    Candidate.of_values("number", {"x": x}, generation=planning.generation, origin=origin)
-                )
-
-            return write
-
-        return [proposal(slot) for slot in range(SLOTS)]
+        return Conclusion(verdict=verdict, best=best.id, start=self.track.seeds[0].id)
 
     async def play(self, meetings, context):
         await asyncio.sleep(random.random() / 1000)
@@ -107,11 +103,24 @@ class Climb:
         heights = [self.height(each.candidate.values["x"]) for each in meetings]
         return [Trial("error") if height is None else Trial(metrics={"height": height}) for height in heights]
 
-    async def standings(self, candidates, context):
-        batches = [[Meeting(each, case) for case in CASES] for each in candidates]
-        trials = await context.meet(self.scorer, batches, self.play)
-        whole = [[trials[meeting] for meeting in batch] for batch in batches if all(m in trials for m in batch)]
-        return [Scored(each, self.fitness(met)) for each, met in zip(candidates, whole, strict=False)]
+    async def evaluate(self, candidate, context):
+        meetings = [Meeting(candidate, case) for case in CASES]
+        trials = await context.meet(self.scorer, [meetings], self.play)
+        return list(trials.values()) if len(trials) == len(CASES) else None
+
+    async def evaluate_children(self, attempts, population, context):
+        self.generation = context.generation
+        return await self.evaluate_each([each.candidate for each in attempts if each.status == "new"], context)
+
+    def score(self, evaluations):
+        return [Scored(each, self.fitness(trials), evaluation=trials) for each, trials in evaluations.items()]
+
+    def recall(self, members, history):
+        recorded = {each: history.recorded(self.scorer, [Meeting(each, case) for case in CASES]) for each in members}
+        return self.score({each: list(trials.values()) for each, trials in recorded.items()})
+
+    def gain(self, child, parent):
+        return (child.fitness.score or 0) - ((parent and parent.fitness.score) or 0)
 
     def fitness(self, trials):
         if not all(trial.ok for trial in trials):
@@ -119,22 +128,23 @@ class Climb:
         height = fmean(trial.metrics["height"] for trial in trials)
         return Fitness(self.scorer, height, {"height": height})
 
-    async def assess(self, attempts, context):
-        before = self.population[0].fitness.score if self.population else 0
-        scored = await self.standings([each.candidate for each in attempts if each.status == "new"], context)
-        self.population = Elitist(3).survivors([*self.population, *scored])
-        gain = (self.population[0].fitness.score or 0) - (before or 0) if self.population else 0
-        exhausted = context.generation == self.exhausted_at
-        return Assessment(population=self.population, scored=scored, gain=gain, exhausted=exhausted)
 
-    async def rescore(self, context):
-        self.population = Elitist(3).survivors(await self.standings([s.candidate for s in self.population], context))
-        return Assessment(population=self.population)
+@dataclass
+class Stepping(Operator):
+    job: Climb
 
-    def save(self):
-        return [(s.candidate.id, s.fitness.panel, s.fitness.score) for s in self.population]
+    def count(self):
+        return SLOTS
 
-    def restore(self, state, history):
-        self.population = [
-            Scored(history.candidate(key), Fitness(panel, score, {"height": score})) for key, panel, score in state
-        ]
+    def exhausted(self, tried):
+        return self.job.generation == self.job.exhausted_at
+
+    def propose(self, slots):
+        return [partial(self.write, slot.parents.draw(slot.rng).candidate, slot.rng) for slot in slots]
+
+    async def write(self, parent, rng, context):
+        x, salt = parent.values["x"], rng.random()
+        for turn in range(rng.choice([1, 1, 2])):
+            x += int((await context.ask(self.job.model, Request((f"{salt} {turn}",)))).text)
+        origin = Origin("model", (parent.id,))
+        return Attempt.made(Candidate.of_values("number", {"x": x}, generation=context.generation, origin=origin))

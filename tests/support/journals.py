@@ -7,8 +7,8 @@ from coevolve.core.candidate import Attempt, Candidate, Origin
 from coevolve.core.chat import Reply, Request
 from coevolve.core.conclusion import Conclusion, CounterExample, Table, Verdict
 from coevolve.core.fitness import Descriptor, Fitness, Objective, Scored
+from coevolve.core.generation import Assessment, TrackInfo
 from coevolve.core.settings import Settings
-from coevolve.core.track import Assessment, TrackInfo
 from coevolve.core.trial import Meeting, Trial
 from coevolve.core.usage import Budget, Usage
 from coevolve.engine.steps import summarise

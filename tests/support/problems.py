@@ -1,7 +1,9 @@
 """A program task's parts with no run around them."""
 
 from coevolve.arena.anchor import Anchor, AnchorFile
-from coevolve.arena.problem import EVALUATOR, PROGRAM, Problem, candidate_of
+from coevolve.arena.function_problem import FunctionProblem
+from coevolve.arena.goals import goal_named
+from coevolve.arena.problem import EVALUATOR, PROGRAM, candidate_of
 from coevolve.arena.referee import Referee
 from coevolve.arena.scouting import Scout
 from coevolve.core.execution import Limits
@@ -10,10 +12,10 @@ from coevolve.sandbox import codec
 
 async def scout_of(sandbox, program, anchor, inputs, *, goal="correct"):
     """For the function `f`, with `inputs` as the user's own cases."""
-    problem = Problem(
+    problem = FunctionProblem(
         description="",
         function="f",
-        goal=goal,
+        goal=goal_named(goal, None),
         programs=(candidate_of(PROGRAM, program),),
         evaluator=candidate_of(EVALUATOR, f"def cases(rng):\n    yield from {inputs!r}\n"),
         limits=Limits(),
@@ -27,4 +29,4 @@ async def admitted(anchor, inputs):
 
 
 def referee_of(scout):
-    return Referee(scout.anchor, "test")
+    return Referee(scout.anchor)

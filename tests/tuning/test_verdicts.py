@@ -8,7 +8,7 @@ from coevolve.api.kinds import tune
 from coevolve.core.chat import Reply
 from coevolve.core.usage import Usage
 from coevolve.tuning.cases import make_cases
-from coevolve.tuning.judge.expectation import expectation
+from coevolve.tuning.expectation import expectation
 from coevolve.tuning.split import Split, split_cases
 from tests.tuning.test_runs import CASES, near, run
 

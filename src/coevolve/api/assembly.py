@@ -10,9 +10,9 @@ from coevolve.api.settings import merged
 from coevolve.api.task import Task, Workshop
 from coevolve.api.task_file import Source
 from coevolve.core.execution import Sandbox
-from coevolve.core.job import Job
 from coevolve.core.settings import Settings
 from coevolve.core.workers import Workers
+from coevolve.engine.job import Job
 from coevolve.models.roles import Roles
 from coevolve.sandbox.pool import LocalSandbox
 from coevolve.store.journal import Journal

@@ -9,7 +9,7 @@ from coevolve.core.candidate import Candidate
 from coevolve.core.conclusion import CounterExample, Verdict
 from coevolve.core.errors import InputError
 from coevolve.core.generation import GenerationStats
-from coevolve.core.normalise import normalise
+from coevolve.core.identity import normalise
 from coevolve.core.usage import Usage
 from coevolve.report.candidates import best_id, track_named
 from coevolve.store.reader import Reader

@@ -11,10 +11,10 @@ from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationErr
 from coevolve.api.settings import checked_budget, checked_search
 from coevolve.api.validation import explain
 from coevolve.core.execution import Sandbox
-from coevolve.core.job import Job
 from coevolve.core.settings import Settings
 from coevolve.core.usage import Budget
 from coevolve.core.workers import Workers
+from coevolve.engine.job import Job
 from coevolve.models.roles import Roles, RolesSpec
 
 TUNING_ONLY = (

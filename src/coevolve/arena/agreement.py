@@ -6,8 +6,9 @@ from statistics import fmean
 
 import numpy as np
 
-from coevolve.arena.cases import Case
-from coevolve.arena.goals import Correct, Mark, Rows
+from coevolve.arena.cases import Case, Rows
+from coevolve.arena.goals import Correct
+from coevolve.core.fitness import Fitness
 
 ROUNDS = 8  # Trust has settled well before this many.
 SHARPNESS = 2  # Squaring makes a program that passes most checks a much better witness than one that passes some.
@@ -45,22 +46,22 @@ class Agreement(Correct):
 
     objectives = ("passed", "agreement")
 
-    def marks(self, rows: Rows, cases: Sequence[Case]) -> dict[str, Mark]:
-        marks = super().marks(rows, cases)
+    def fitnesses(self, rows: Rows, cases: Sequence[Case]) -> dict[str, Fitness]:
+        fitnesses = super().fitnesses(rows, cases)
         examples = [case for case in cases if case.answered]
         others = [case for case in cases if not case.answered]
         right = {name: sum(row[case.id].ok for case in examples) for name, row in rows.items()}
         beliefs = self._beliefs(rows, others, right)
-        for name, mark in marks.items():
-            if mark.score is not None:
-                marks[name] = replace(
-                    mark,
+        for name, fitness in fitnesses.items():
+            if fitness.score is not None:
+                fitnesses[name] = replace(
+                    fitness,
                     score=(right[name] + beliefs[name] / 2) / (len(examples) + 1 / 2),
                     objectives={"passed": right[name] / len(examples) if examples else 1.0, "agreement": beliefs[name]},
                     summary=f"It passes {right[name]} of {len(examples)} examples, and "
                     f"{sum(rows[name][case.id].ok for case in others)} of {len(others)} checks that may be wrong.",
                 )
-        return marks
+        return fitnesses
 
     def _beliefs(self, rows: Rows, cases: Sequence[Case], right: Mapping[str, int]) -> dict[str, float]:
         """Only the programs that pass the most examples are witnesses. The rest go by the checks that they pass."""

@@ -9,9 +9,9 @@ from numbers import Real
 
 from coevolve.arena import rounding
 from coevolve.arena.cases import Case, shown
+from coevolve.arena.function_problem import FunctionProblem, parse, signature_in
 from coevolve.arena.inputs.literals import Args
 from coevolve.arena.pooling import Pool
-from coevolve.arena.problem import Problem, parse, signature_in
 from coevolve.arena.running import PATIENCE, NotLoaded, ending, run_calls
 from coevolve.arena.signatures import Signature
 from coevolve.core.errors import InputError
@@ -63,13 +63,13 @@ class Admission:
 class Anchor:
     """`parts` are the functions that the file defines. A task may have no file, and so no parts."""
 
-    problem: Problem
+    problem: FunctionProblem
     sandbox: Sandbox
     file: AnchorFile | None = None
     parts: frozenset[str] = frozenset()
 
     @classmethod
-    async def load(cls, problem: Problem, sandbox: Sandbox, file: AnchorFile | None) -> "Anchor":
+    async def load(cls, problem: FunctionProblem, sandbox: Sandbox, file: AnchorFile | None) -> "Anchor":
         anchor = cls(problem, sandbox, file)
         if file is None:
             return anchor
@@ -78,7 +78,7 @@ class Anchor:
 
     @property
     def seed_is_reference(self) -> bool:
-        return self.problem.goal == "fast" and "reference" not in self.parts
+        return self.problem.goal.timed and "reference" not in self.parts
 
     @property
     def strict(self) -> bool:
@@ -88,7 +88,7 @@ class Anchor:
     @property
     def answers(self) -> bool:
         """Whether an output is judged against a right one."""
-        return self.problem.goal != "score" and ("reference" in self.parts or self.seed_is_reference)
+        return not self.problem.goal.scored and ("reference" in self.parts or self.seed_is_reference)
 
     @property
     def scores(self) -> bool:

@@ -1,15 +1,20 @@
-"""One input of the function, with what is known of its right answer."""
+"""A case is one input, with what is known of its right answer. A suite is the cases of one evaluator."""
 
-from collections.abc import Iterable, Mapping, Sized
-from dataclasses import astuple, dataclass, field
+from collections.abc import Iterable, Mapping, Sequence, Sized
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 from coevolve.arena.inputs.literals import Args, literal
 from coevolve.core.identity import Json, content_id
 from coevolve.core.trial import Trial
 from coevolve.sandbox import codec
 from coevolve.sandbox.observation import ITERATOR
+
+Row: TypeAlias = Mapping[str, Trial]
+"""One program's trials, by case id."""
+Rows: TypeAlias = Mapping[str, Row]
+"""Rows by program id."""
 
 SHOWN = 400  # Characters of one value that a reader or a model is shown.
 _SELF_EVIDENT = frozenset(
@@ -96,9 +101,30 @@ class Case:
             return with_effects(result, self.expected_effects or {}, raised=bool(self.raises))
         return "an output that the evaluator's check accepts" if self.check else "a good output that keeps the rules"
 
-    def complaint(self, function: str, trial: Trial) -> str:
-        """A line that says how a program failed this case."""
-        return f"{self.call(function)}: expected {self.wanted()}, got {trial.feedback}"
+
+@dataclass(frozen=True)
+class Suite:
+    """What one draw of an evaluator came to. It has cases if its trial is ok."""
+
+    trial: Trial
+
+    @classmethod
+    def of(cls, cases: Sequence[Case], *, checks: bool = False, dropped: str = "") -> "Suite":
+        detail = {"cases": pack(replace(case, check="") for case in cases), "checks": checks}
+        if checker := next((case.check for case in cases if case.check), None):
+            detail["checker"] = checker
+        return cls(Trial(metrics={"cases": len(cases)}, feedback=dropped, detail=detail))
+
+    @cached_property
+    def cases(self) -> tuple[Case, ...]:
+        if not self.trial.ok:
+            return ()
+        cases, checker = unpack(self.trial.detail["cases"]), self.trial.detail.get("checker")
+        return tuple(replace(case, check=checker) if checker and not case.answered else case for case in cases)
+
+    @property
+    def checks(self) -> bool:
+        return self.trial.ok and bool(self.trial.detail["checks"])
 
 
 def clipped(text: str, most: int = SHOWN) -> str:
@@ -131,6 +157,11 @@ def distinct(cases: Iterable[Case]) -> list[Case]:
 
 def smallest_first(cases: Iterable[Case]) -> list[Case]:
     return sorted(cases, key=lambda case: len(case.args))
+
+
+def failed_cases(cases: Iterable[Case], row: Row) -> list[Case]:
+    """Smallest first."""
+    return smallest_first(case for case in cases if not row[case.id].ok)
 
 
 def pack(cases: Iterable[Case]) -> Json:

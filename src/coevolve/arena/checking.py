@@ -4,60 +4,60 @@ from itertools import islice
 
 from coevolve.arena.audit.trivial import trivial_programs
 from coevolve.arena.edits.operators import mutants
-from coevolve.arena.goals import Goal, Mark
-from coevolve.arena.ring import Ring
+from coevolve.arena.goals import Goal
+from coevolve.arena.input_space import FunctionInputs
 from coevolve.core.context import Context
+from coevolve.core.fitness import Fitness
 from coevolve.core.identity import stream
 
 MUTANTS = 12
 VARIANTS = 40
 
 
-async def check(ring: Ring, context: Context) -> list[str]:
-    problem, scout = ring.problem, ring.registry.scout
+async def check(inputs: FunctionInputs, context: Context) -> list[str]:
+    problem, scout = inputs.referee.problem, inputs.scout
     lines = [f"Cases from the seed evaluator and the examples: {len(scout.home)}."]
-    ring.registry.warn(context)
     near = await scout.near(scout.home, stream(0, "check"), VARIANTS)
     lines.append(f"Variants of those that the anchor admits: {len(near)} of up to {VARIANTS}.")
-    seed = await _marks(ring, {})
+    seed = await _fitnesses(inputs, {})
     if problem.start:
         lines.append(f"The seed program: {seed['seed'].summary}")
-    broken = await trivial_programs(ring.referee, ring.goal, scout.home)
-    marks = await _marks(ring, broken)
+    broken = await trivial_programs(inputs.referee, problem.goal, scout.home)
+    fitnesses = await _fitnesses(inputs, broken)
     for name in broken:
-        lines.append(f"A broken program that {name}: {marks[name].summary}")
-        if _no_worse(marks[name], marks.get("seed"), ring.goal):
+        lines.append(f"A broken program that {name}: {fitnesses[name].summary}")
+        if _no_worse(fitnesses[name], fitnesses.get("seed"), problem.goal):
             context.warn(
                 "blind_scorer",
                 f"A broken program that {name} does as well as the seed on the task's own cases, so the search may "
                 "reward nonsense. Add cases with other answers, and check that the anchor judges the output.",
             )
-    if problem.start and not ring.goal.scored and seed["seed"].passed == 1:
-        lines.append(await _mutants(ring, problem.start.text))
+    if problem.start and not problem.goal.scored and seed["seed"].passed == 1:
+        lines.append(await _mutants(inputs, problem.start.text))
     return lines
 
 
-async def _marks(ring: Ring, sources: dict[str, str]) -> dict[str, Mark]:
+async def _fitnesses(inputs: FunctionInputs, sources: dict[str, str]) -> dict[str, Fitness]:
     """The seed's and these programs', on the user's cases."""
-    cases, start = ring.registry.scout.home, ring.problem.start
+    cases, start = inputs.scout.home, inputs.referee.problem.start
     texts = {**({start.id: start.text} if start else {}), **sources}
     rows = {
-        name: dict(zip([case.id for case in cases], await ring.referee.trials(text, cases), strict=True))
+        name: dict(zip([case.id for case in cases], await inputs.referee.trials(text, cases), strict=True))
         for name, text in texts.items()
     }
-    marks = ring.goal.marks(rows, cases) if rows else {}
-    return {"seed" if start and name == start.id else name: mark for name, mark in marks.items()}
+    fitnesses = inputs.referee.problem.goal.fitnesses(rows, cases) if rows else {}
+    return {"seed" if start and name == start.id else name: fitness for name, fitness in fitnesses.items()}
 
 
-def _no_worse(broken: Mark, seed: Mark | None, goal: Goal) -> bool:
+def _no_worse(broken: Fitness, seed: Fitness | None, goal: Goal) -> bool:
     if broken.score is None or broken.passed < 1:
         return False
     return not goal.scored or (seed is not None and seed.score is not None and broken.score >= seed.score)
 
 
-async def _mutants(ring: Ring, seed: str) -> str:
-    scout = ring.registry.scout
-    referee = ring.referee.apart("check", races=False).within(scout.limits)
+async def _mutants(inputs: FunctionInputs, seed: str) -> str:
+    scout = inputs.scout
+    referee = inputs.referee.untimed().within(scout.limits)
     made = list(islice(mutants(seed, stream(0, "check")), MUTANTS))
     caught = [not all(trial.ok for trial in await referee.trials(each.source, scout.home, patience=1)) for each in made]
     return f"Small faults put into the seed that those cases catch: {sum(caught)} of {len(made)}."

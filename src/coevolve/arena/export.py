@@ -6,10 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from coevolve.arena import comparison
 from coevolve.arena.anchor import Anchor
-from coevolve.arena.cases import Case, smallest_first
+from coevolve.arena.cases import Case, Row, smallest_first
+from coevolve.arena.function_problem import parse
 from coevolve.arena.inputs.literals import imports, literal
-from coevolve.arena.problem import parse
-from coevolve.arena.referee import Row
 from coevolve.sandbox import observation
 
 LONGEST = 1000  # Characters of a case that can still be read. Longer ones are left out, unless they broke a program.
@@ -106,7 +105,7 @@ def _test(anchor: Anchor, name: str, cases: Sequence[Case], row: Row) -> str:
         rows = _rows((case.values, _expectation(case)) for case in cases)
         return _TEST.format(name=name, second="right", rows=rows, body="check(args, **right)")
     reached = [row[case.id].metrics.get("score") if case.id in row else None for case in cases]
-    floors = [-float("inf") if s is None or anchor.problem.goal != "score" else s - 1e-6 * abs(s) for s in reached]
+    floors = [-float("inf") if s is None or not anchor.problem.goal.scored else s - 1e-6 * abs(s) for s in reached]
     body = "assert invoke(anchor.score, (result(args), *args)) >= least"
     rows = _rows(zip((case.values for case in cases), floors, strict=True))
     return _TEST.format(name=name, second="least", rows=rows, body=body)

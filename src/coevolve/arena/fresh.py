@@ -1,26 +1,29 @@
-"""Cases that selection never sees: for the yardstick during a run, and for the audit at its end."""
+"""Cases that selection never sees: for the validation set during a run, and for the audit at its end."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from coevolve.arena.cases import Case
-from coevolve.arena.evaluators.registry import Registry, draw_seed
-from coevolve.arena.evaluators.suites import Suite
-from coevolve.arena.goals import Goal
+from coevolve.arena.cases import Case, Suite
+from coevolve.arena.evaluators.draws import Draws, draw_seed
+from coevolve.arena.matrix import TrialMatrix
 from coevolve.core.candidate import Candidate
 from coevolve.core.context import Context
+from coevolve.core.fitness import Scored
+from coevolve.core.generation import Assessment
 from coevolve.core.identity import stream
 from coevolve.core.trial import Meeting, Trial
+from coevolve.search.parts import Observer
 
 DRAWS = 12
 ROUNDS = 4
+STREAM = "yardstick"  # Names the validation set in stored trials and in random streams, so it cannot change.
 
 
 @dataclass(frozen=True)
 class Well:
     """A source of cases that differs for each `purpose`. `besides` are inputs to leave out, in the codec's text."""
 
-    registry: Registry
+    draws: Draws
     purpose: str
     besides: Collection[str]
 
@@ -28,7 +31,7 @@ class Well:
         """Up to `count` from the evaluator under new seeds. One that ignores its seed gives none."""
         found: dict[str, Case] = {}
         for number in range(DRAWS):
-            suite = await self.registry.draw(evaluator, draw_seed(self.registry.seed, self.purpose, number))
+            suite = await self.draws.inputs.draw(evaluator, draw_seed(self.draws.seed, self.purpose, number))
             new = {case.args: case for case in suite.cases if case.args not in self.besides and case.args not in found}
             found |= new
             if not new or len(found) >= count:
@@ -40,45 +43,47 @@ class Well:
         found: dict[str, Case] = {}
         for number in range(ROUNDS):
             if len(found) < count:
-                rng = stream(self.registry.seed, self.purpose, number, *(case.id for case in parents[:4]))
-                near = await self.registry.scout.near(parents, rng, count, besides={*self.besides, *found})
+                rng = stream(self.draws.seed, self.purpose, number, *(case.id for case in parents[:4]))
+                near = await self.draws.inputs.near(parents, rng, count, besides={*self.besides, *found})
                 found |= {case.args: case for case in near}
         return list(found.values())[:count]
 
 
-class Yardstick:
+class Yardstick(Observer):
     """A fixed set of `size` cases like the user's own. With a panel that moves, only this shows progress."""
 
-    def __init__(self, registry: Registry, goal: Goal, size: int) -> None:
-        self.registry, self.problem, self.goal, self.size = registry, registry.problem, goal, size
-        self.referee = registry.referee.apart("yardstick")
+    def __init__(self, draws: Draws, matrix: TrialMatrix, size: int) -> None:
+        self.draws, self.problem, self.goal, self.size = draws, draws.problem, draws.problem.goal, size
+        self.matrix = matrix.apart(STREAM)
         self.cases: tuple[Case, ...] | None = None
         self._last: tuple[Candidate, float | None] | None = None
 
-    async def measure(self, champion: Candidate, context: Context) -> float | None:
+    async def observe(self, assessment: Assessment, children: Sequence[Scored], context: Context) -> Assessment:
+        return replace(assessment, holdout=await self._measure(assessment.population[0].candidate, context))
+
+    async def _measure(self, champion: Candidate, context: Context) -> float | None:
         """None for a failure, and where nothing fixed can judge or no other case exists."""
-        if not self.referee.anchor.decides or (self.goal.scored and self.problem.start is None):
+        if not self.draws.inputs.anchored or (self.goal.scored and self.problem.start is None):
             return None
         if self._last is None or self._last[0] != champion:
             cases = await self.load(context)
-            baselines = self.problem.programs[:1] if self.goal.scored else ()
-            programs = list(dict.fromkeys([champion, *baselines]))
-            rows = await self.referee.meet(programs, cases, context)
+            programs = list(dict.fromkeys([champion, *self.problem.baselines]))
+            rows = await self.matrix.rows(programs, cases, context)
             if not cases or len(rows) < len(programs):
                 return None
-            self._last = champion, self.goal.marks(rows, cases)[champion.id].score
+            self._last = champion, self.goal.fitnesses(rows, cases)[champion.id].score
         return self._last[1]
 
     async def load(self, context: Context) -> tuple[Case, ...]:
         if self.cases is None:
-            meeting = Meeting(self.problem.evaluator, "yardstick")
-            trials = await context.meet(self.registry.scorer, [[meeting]], self._make)
+            meeting = Meeting(self.problem.evaluator, STREAM)
+            trials = await context.meet(self.draws.scorer, [[meeting]], self._make)
             self.cases = Suite(trials[meeting]).cases if trials else None
         return self.cases or ()
 
     async def _make(self, meetings: Sequence[Meeting], context: Context) -> list[Trial]:
-        home = self.registry.scout.home
-        well = Well(self.registry, "yardstick", {case.args for case in home})
+        home = self.draws.inputs.home
+        well = Well(self.draws, STREAM, {case.args for case in home})
         cases = await well.drawn(self.problem.evaluator, self.size)
         if self.goal.repairs or not cases:
             cases = cases[: self.size // 2]

@@ -1,126 +1,107 @@
 """What makes one program better than another. Each goal is pure arithmetic on rows of trials, all on the same cases."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from math import log, trunc
 from statistics import fmean, median
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple
 
-from coevolve.arena.cases import Case
-from coevolve.arena.referee import NOT_LOADED, Row
+from coevolve.arena.cases import Case, Row, Rows
+from coevolve.arena.harness import NOT_LOADED
+from coevolve.core.fitness import Fitness
 from coevolve.core.trial import Trial
 
-Rows: TypeAlias = Mapping[str, Row]
-"""Rows by program id."""
-
-FAILED = -1e9  # Stands for a failed case among a mark's qualities, which only ever order programs.
+FAILED = -1e9  # Stands for a failed case among a fitness's case scores, which only ever order programs.
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Mark:
-    """A program's result. `score` is None for a failure, whose cause is `status`. `passed` is a share of the cases,
-    and `qualities` holds a number for each, higher for better."""
-
-    score: float | None
-    passed: float
-    qualities: Sequence[float]
-    summary: str
-    status: str = "ok"
-    objectives: Mapping[str, float] = field(default_factory=dict)
+WEAKNESSES_SHOWN = 3
 
 
 class SampleSizes(NamedTuple):
-    """How many cases the audit and the yardstick use. Being right is cheap to test and faults are rare. Instances to
-    score or time are dear, and each tells more."""
+    """How many cases the audit and the validation set use, a mutation of an evaluator tries, and the hall of fame
+    keeps, and how many `items` a new input may have. Being right is cheap to test, faults are rare, and
+    counter-examples shrink to a few values. Instances to score or time are dear, and each tells more."""
 
     audit: int
-    yardstick: int
+    validation: int
+    variants: int
+    hall: int
+    items: int
 
 
-class Goal(Protocol):
-    @property
-    def objectives(self) -> tuple[str, ...]:
-        """The first is what `search.target` is compared with."""
+class Goal:
+    """The defaults are those of a goal that neither scores, times nor repairs, and whose failures alone fall short."""
 
-    @property
-    def scored(self) -> bool:
-        """Whether outputs are better or worse by degrees, and not just right or wrong."""
+    name: str
+    """As a task file and the templates call it."""
+    objectives: tuple[str, ...]
+    """The first is what `search.target` is compared with."""
+    sample_sizes: SampleSizes
+    scored = False
+    """Whether outputs are better or worse by degrees, and not just right or wrong."""
+    timed = False
+    """Whether programs are compared by the time that they take."""
+    repairs = False
+    """Whether the seed is taken to be wrong, so that passing more cases is the gain."""
 
-    @property
-    def timed(self) -> bool:
-        """Whether programs are compared by the time that they take."""
+    def fitnesses(self, rows: Rows, cases: Sequence[Case]) -> dict[str, Fitness]:
+        """By program id. The caller fills in the panel and the ties."""
+        return {program: self.fitness([row[case.id] for case in cases]) for program, row in rows.items()}
 
-    @property
-    def repairs(self) -> bool:
-        """Whether the seed is taken to be wrong, so that passing more cases is the gain."""
-
-    @property
-    def sample_sizes(self) -> SampleSizes: ...
-
-    def marks(self, rows: Rows, cases: Sequence[Case]) -> dict[str, Mark]: ...
+    def fitness(self, trials: Sequence[Trial]) -> Fitness:
+        """By default, the share of cases passed. A program is then a failure only if it never gave an answer."""
+        passes = [float(trial.ok) for trial in trials]
+        if not any(map(answered, trials)):
+            return failure(trials, passes)
+        share, summary = fmean(passes), f"It passes {sum(passes):.0f} of {len(trials)} cases."
+        return Fitness("", share, {"passed": share}, case_scores=passes, passed=share, summary=summary)
 
     def shortfalls(self, rows: Rows, cases: Sequence[Case]) -> dict[str, list[float]]:
         """How far each program falls short on each case: 0 for not at all, and 1 for a failure."""
+        return {program: [float(not row[case.id].ok) for case in cases] for program, row in rows.items()}
 
     def exposure(self, shortfalls: Sequence[float]) -> float:
-        """What a set of cases exposes in one program, from 0 to 1."""
-
-    def gain(self, new: float, old: float) -> float:
-        """The step from one score to another, on a scale where 1 is large."""
-
-
-class Correct:
-    """The share of cases passed. A program is a failure only if it never gave an answer."""
-
-    objectives: tuple[str, ...] = ("passed",)
-    scored, timed, repairs = False, False, True
-    sample_sizes = SampleSizes(audit=300, yardstick=48)
-
-    def marks(self, rows: Rows, cases: Sequence[Case]) -> dict[str, Mark]:
-        return {name: self._mark([row[case.id] for case in cases]) for name, row in rows.items()}
-
-    def _mark(self, trials: Sequence[Trial]) -> Mark:
-        qualities = [float(trial.ok) for trial in trials]
-        if not any(map(answered, trials)):
-            return failure(trials, qualities)
-        share, summary = fmean(qualities), f"It passes {sum(qualities):.0f} of {len(trials)} cases."
-        return Mark(score=share, passed=share, qualities=qualities, summary=summary, objectives={"passed": share})
-
-    def shortfalls(self, rows: Rows, cases: Sequence[Case]) -> dict[str, list[float]]:
-        return {name: [float(not row[case.id].ok) for case in cases] for name, row in rows.items()}
-
-    def exposure(self, shortfalls: Sequence[float]) -> float:
-        """One counter-example says as much as ten of the same fault, and leaves room to look for others."""
+        """What a set of cases exposes in one program, from 0 to 1. By default one counter-example says as much as ten
+        of the same fault, which leaves room to look for others."""
         return max(shortfalls)
 
     def gain(self, new: float, old: float) -> float:
-        return new - old
+        """The step from one score to another, on a scale where 1 is large."""
+        return (new - old) / max(1.0, abs(old))
+
+    def weaknesses(self, row: Row, rows: Rows, cases: Sequence[Case], show: Callable[[Case], str]) -> list[str]:
+        """Where a program that fails no case does worst, a line each. `rows` are those of its company."""
+        return []
 
 
-class Fast:
+class Correct(Goal):
+    """The share of cases passed."""
+
+    name, repairs = "correct", True
+    objectives: tuple[str, ...] = ("passed",)
+    sample_sizes = SampleSizes(audit=300, validation=48, variants=64, hall=64, items=300)
+
+
+class Fast(Goal):
     """The seed's time over the program's, on all the cases. A program that is wrong anywhere is a failure."""
 
-    objectives = ("speedup",)
-    scored, timed, repairs = False, True, False
-    sample_sizes = SampleSizes(audit=200, yardstick=8)
+    name, timed, objectives = "fast", True, ("speedup",)
+    sample_sizes = SampleSizes(audit=200, validation=8, variants=24, hall=64, items=1000)
     # Laps of one program differ by about a tenth on a busy machine. The score moves in whole steps of this ratio, so
     # that noise leaves a tie, which the smaller edit wins.
     STEP = 1.15
     # Below the first, a call's time is mostly the sandbox's own. Above the second, a slower case only costs more.
     MEASURABLE_SECONDS, SLOW_SECONDS = 1e-4, 0.02
 
-    def marks(self, rows: Rows, cases: Sequence[Case]) -> dict[str, Mark]:
-        return {name: self._mark([row[case.id] for case in cases]) for name, row in rows.items()}
-
-    def _mark(self, trials: Sequence[Trial]) -> Mark:
-        qualities = [self._steps(speedup([trial])) if trial.ok else FAILED for trial in trials]
+    def fitness(self, trials: Sequence[Trial]) -> Fitness:
+        case_scores = [self._steps(speedup([trial])) if trial.ok else FAILED for trial in trials]
         if not all(trial.ok for trial in trials):
-            return failure(trials, qualities)
+            return failure(trials, case_scores)
         ratio = speedup(trials)
         summary = f"It is right on all {len(trials)} cases, and runs at {ratio:.2f} times the seed's speed."
         score = self.STEP ** self._steps(ratio)
-        return Mark(score=score, passed=1.0, qualities=qualities, summary=summary, objectives={"speedup": ratio})
+        return Fitness("", score, {"speedup": ratio}, case_scores=case_scores, summary=summary)
 
     def _steps(self, ratio: float) -> int:
         return trunc(log(ratio, self.STEP))
@@ -136,44 +117,44 @@ class Fast:
         most = trunc(log(self.SLOW_SECONDS / self.MEASURABLE_SECONDS, 2))
         return trunc(log(seconds / self.MEASURABLE_SECONDS, 2)) / most / 2
 
-    def exposure(self, shortfalls: Sequence[float]) -> float:
-        return max(shortfalls)
-
     def gain(self, new: float, old: float) -> float:
         return log(new / old, 10)
 
+    def weaknesses(self, row: Row, rows: Rows, cases: Sequence[Case], show: Callable[[Case], str]) -> list[str]:
+        seconds = {case: row[case.id].metrics.get("seconds", 0.0) for case in cases}
+        return [f"{show(case)}: takes {1000 * seconds[case]:.2g} ms" for case in _largest(seconds)]
 
-@dataclass(frozen=True, slots=True)
-class Score:
+
+@dataclass
+class Score(Goal):
     """The mean gain over the start, each case's as a share of the start's own score there, so that a large instance
     counts no more than a small one. Where the start has no score, the best known stands in."""
 
     start: str | None
-    objectives = ("score", "gain")
-    scored, timed, repairs = True, False, False
-    sample_sizes = SampleSizes(audit=60, yardstick=16)
+    name, scored, objectives = "score", True, ("score", "gain")
+    sample_sizes = SampleSizes(audit=60, validation=16, variants=24, hall=16, items=60)
 
-    def marks(self, rows: Rows, cases: Sequence[Case]) -> dict[str, Mark]:
+    def fitnesses(self, rows: Rows, cases: Sequence[Case]) -> dict[str, Fitness]:
         start = rows.get(self.start or "", {})
         bases = [
             start[case.id].metrics["score"] if case.id in start and start[case.id].ok else best_known(rows, case) or 0.0
             for case in cases
         ]
         units = scales(bases)
-        return {name: self._mark([row[case.id] for case in cases], bases, units) for name, row in rows.items()}
+        return {name: self._against([row[case.id] for case in cases], bases, units) for name, row in rows.items()}
 
-    def _mark(self, trials: Sequence[Trial], bases: Sequence[float], units: Sequence[float]) -> Mark:
-        qualities = [
+    def _against(self, trials: Sequence[Trial], bases: Sequence[float], units: Sequence[float]) -> Fitness:
+        case_scores = [
             bounded((trial.metrics["score"] - base) / unit) if trial.ok else FAILED
             for trial, base, unit in zip(trials, bases, units, strict=True)
         ]
         if not all(trial.ok for trial in trials):
-            return failure(trials, qualities)
-        gain, mean = fmean(qualities), sum(trial.metrics["score"] / len(trials) for trial in trials)
+            return failure(trials, case_scores)
+        gain, mean = fmean(case_scores), sum(trial.metrics["score"] / len(trials) for trial in trials)
         against = "the seed" if self.start else "the best known"
         summary = f"Its mean score on {len(trials)} cases is {mean:.6g}: {gain:+.2%} a case against {against}."
         objectives = {"score": mean, "gain": gain}
-        return Mark(score=gain, passed=1.0, qualities=qualities, summary=summary, objectives=objectives)
+        return Fitness("", gain, objectives, case_scores=case_scores, summary=summary)
 
     def shortfalls(self, rows: Rows, cases: Sequence[Case]) -> dict[str, list[float]]:
         bests = [best_known(rows, case) for case in cases]
@@ -194,20 +175,35 @@ class Score:
     def exposure(self, shortfalls: Sequence[float]) -> float:
         return fmean(shortfalls)
 
-    def gain(self, new: float, old: float) -> float:
-        return (new - old) / max(1.0, abs(old))
+    def weaknesses(self, row: Row, rows: Rows, cases: Sequence[Case], show: Callable[[Case], str]) -> list[str]:
+        bests = {case: best_known(rows, case) for case in cases}
+        shortfalls = {case: self._shortfall(row[case.id], bests[case]) for case in cases}
+        return [
+            f"{show(case)}: scores {row[case.id].metrics['score']:.6g}, and the best known is {bests[case]:.6g}"
+            for case in _largest(shortfalls)
+            if shortfalls[case]
+        ]
+
+
+def goal_named(name: str, start: str | None) -> Goal:
+    """`start` is the id of the program that gains are measured from."""
+    return next(goal for goal in (Correct(), Fast(), Score(start)) if goal.name == name)
+
+
+def _largest(measure: Mapping[Case, float]) -> list[Case]:
+    return sorted(measure, key=lambda case: -measure[case])[:WEAKNESSES_SHOWN]
 
 
 def answered(trial: Trial) -> bool:
     return trial.status in ("ok", "wrong", "not_allowed")
 
 
-def failure(trials: Sequence[Trial], qualities: Sequence[float]) -> Mark:
+def failure(trials: Sequence[Trial], case_scores: Sequence[float]) -> Fitness:
     causes = Counter(trial.status for trial in trials if not trial.ok and trial.status != "skipped")
     status = causes.most_common(1)[0][0] if causes else "skipped"
     failed = sum(not trial.ok for trial in trials)
     summary = "It does not load." if status == NOT_LOADED else f"It fails {failed} of {len(trials)} cases."
-    return Mark(score=None, passed=1 - failed / len(trials), qualities=qualities, summary=summary, status=status)
+    return Fitness("", None, status=status, case_scores=case_scores, passed=1 - failed / len(trials), summary=summary)
 
 
 def speedup(trials: Sequence[Trial]) -> float:

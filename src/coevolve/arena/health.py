@@ -1,52 +1,58 @@
-"""Signs that the contest between programs and evaluators is no contest: all pass, all fail, or they go in circles."""
+"""Signs that programs and evaluators do not engage: all pass, all fail, or they go in circles."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
-from coevolve.arena.programs.ladder import Ranked
-from coevolve.arena.ring import Ring
-from coevolve.core.context import Context
+from coevolve.arena.assessor import ProgramAssessor
+from coevolve.arena.cases import failed_cases
+from coevolve.core.context import Context, History
+from coevolve.core.fitness import Scored
+from coevolve.core.generation import Assessment
+from coevolve.core.identity import Json
+from coevolve.search.parts import Observer
 
 ENOUGH = 24  # Fewer programs than this can all fail by ordinary bad luck.
-RETURNS = 3  # One former champion that leads again is a successor exposed. Three are a pattern.
 
 
-class Pulse(NamedTuple):
-    """How many programs have been ranked, how many passed every case, and how many were valid and passed any."""
+class PassCounts(Observer):
+    """How many `programs` have been scored, how many were `perfect` on their panel, and how many were `viable`: valid,
+    and right on some case."""
 
-    programs: int = 0
-    perfect: int = 0
-    viable: int = 0
+    def __init__(self, assessor: ProgramAssessor) -> None:
+        self._assessor = assessor
+        self.programs = self.perfect = self.viable = 0
 
-    def after(self, ranked: Sequence[Ranked]) -> "Pulse":
-        perfect = sum(each.mark.passed == 1 for each in ranked)
-        viable = sum(each.mark.score is not None and each.mark.passed > 0 for each in ranked)
-        return Pulse(self.programs + len(ranked), self.perfect + perfect, self.viable + viable)
+    async def observe(self, assessment: Assessment, children: Sequence[Scored], context: Context) -> Assessment:
+        self.programs += len(children)
+        self.perfect += sum(each.fitness.passed == 1 for each in children)
+        self.viable += sum(each.fitness.valid and each.fitness.passed > 0 for each in children)
+        if self.programs >= ENOUGH:
+            self.warn_if_all_fail(assessment.population[0], context)
+        return assessment
 
-    def warn(self, ring: Ring, context: Context, *, ended: bool) -> None:
-        best, problem = ring.ladder.champion, ring.problem
-        if best is None:
-            return
-        if not self.viable and (ended or self.programs >= ENOUGH):
-            case = next(case for case in ring.panel.cases if not best.row[case.id].ok)
+    def warn_if_all_fail(self, best: Scored, context: Context) -> None:
+        if not self.viable and (failed := failed_cases(self._assessor.panel.cases, best.evaluation)):
+            complaint = self._assessor.matrix.harness.complaint(failed[0], best.evaluation[failed[0].id])
             context.warn(
                 "all_failing",
                 f"Every program so far has failed ({self.programs} tried), so selection has nothing to go on. The best "
-                f"fails {case.complaint(problem.function, best.row[case.id])}. Check that the anchor and the function "
-                "take the same arguments and that the limits are wide enough, or add easier cases.",
+                f"fails {complaint}. Check that the anchor and the program take the same arguments and that the limits "
+                "are wide enough, or add easier cases.",
             )
-        unbroken = self.perfect == self.programs and best.mark.passed == 1 and not ring.panel.hall
-        if ended and unbroken and ring.goal.repairs and ring.evolving:
+
+    def warn_if_all_pass(self, best: Scored, context: Context) -> None:
+        if self.perfect == self.programs and best.fitness.passed == 1 and not self._assessor.panel.hall:
             context.warn(
                 "all_passing",
                 f"Every program passed every case ({self.programs} tried), so there was nothing to mend. Either the "
                 "seed is right, or the cases miss its faults: give the seed evaluator other kinds of input, and check "
                 "that the anchor does not share the program's code.",
             )
-        if ring.chronicle.returns >= RETURNS and not ring.goal.timed and not problem.fresh_cases:
-            context.warn(
-                "cycling",
-                f"A former champion has taken the lead again {ring.chronicle.returns} times, so the two tracks "
-                "may be chasing each other in circles. Trust the yardstick rather than the panel's score, and raise "
-                "search.elite_count to keep more evaluators on the panel.",
-            )
+
+    def save(self) -> dict[str, Json]:
+        return {"pass_counts": [self.programs, self.perfect, self.viable]}
+
+    def restore(self, state: Mapping[str, Json], history: History) -> None:
+        self.programs, self.perfect, self.viable = state["pass_counts"]
+
+    def forget(self) -> None:
+        self.programs = self.perfect = self.viable = 0

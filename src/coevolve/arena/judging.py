@@ -8,6 +8,7 @@ from itertools import groupby
 from coevolve.arena.anchor import Anchor, as_number, finite
 from coevolve.arena.cases import Case, clipped, shown, with_effects
 from coevolve.arena.comparison import differing_effect, same
+from coevolve.arena.harness import DESCRIBED
 from coevolve.arena.running import NotLoaded, ending, run_calls
 from coevolve.core.execution import Call, Execution, Outcome
 from coevolve.core.identity import content_id
@@ -16,7 +17,6 @@ from coevolve.sandbox import codec
 
 PASSED = Trial()
 WRONG, NOT_ALLOWED, NO_SCORE, ANCHOR_FAULT = "wrong", "not_allowed", "no_score", "anchor"
-DESCRIBED = "descriptor."
 _LINE = re.compile(r'program(?:\.py)?>?", line (\d+)')
 _CHECK = """
 from coevolve.sandbox.observation import invoke as _coevolve_invoke

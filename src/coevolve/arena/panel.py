@@ -1,15 +1,15 @@
-"""The cases that programs are ranked on, and the counter-examples that stay among them."""
+"""The cases that programs are ranked on, and the hall of fame: the counter-examples that stay among them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from coevolve.arena.cases import Case, distinct, pack, unpack
-from coevolve.core.identity import Json, content_id
+from coevolve.arena.cases import Case, distinct
+from coevolve.core.identity import content_id
 
 
 @dataclass(frozen=True, slots=True)
-class Exhibit:
+class HallEntry:
     """A case that broke the champion `program`, which gave `got`. It came from `evaluator`."""
 
     case: Case
@@ -27,30 +27,30 @@ class Panel:
     home: tuple[Case, ...] = ()
     draw: int = 0
     suites: dict[str, tuple[Case, ...]] = field(default_factory=dict)
-    hall: tuple[Exhibit, ...] = ()
+    hall: tuple[HallEntry, ...] = ()
 
     @cached_property
     def cases(self) -> list[Case]:
         evolved = (case for suite in self.suites.values() for case in suite)
-        return distinct([*self.home, *(exhibit.case for exhibit in self.hall), *evolved])
+        return distinct([*self.home, *(entry.case for entry in self.hall), *evolved])
 
     @cached_property
     def id(self) -> str:
         return content_id(sorted(case.id for case in self.cases))
 
-
-def hung(hall: Sequence[Exhibit], new: Sequence[Exhibit], bites: Callable[[Case], bool], size: int) -> list[Exhibit]:
-    """The hall with the new exhibits. Beyond `size`, the oldest that no longer bites any survivor makes room."""
-    known = {exhibit.case.id for exhibit in hall}
-    kept = [*hall, *(exhibit for exhibit in new if exhibit.case.id not in known)]
-    while len(kept) > size:
-        kept.remove(next((each for each in kept if each.case.id in known and not bites(each.case)), kept[0]))
-    return kept
+    @cached_property
+    def by_size(self) -> list[int]:
+        """The indexes of the cases, smallest first."""
+        return sorted(range(len(self.cases)), key=lambda at: len(self.cases[at].args))
 
 
-def pack_hall(hall: Sequence[Exhibit]) -> Json:
-    return [(pack([each.case]), each.got, each.program, each.evaluator, each.generation) for each in hall]
-
-
-def unpack_hall(packed: Json) -> tuple[Exhibit, ...]:
-    return tuple(Exhibit(unpack(case)[0], *rest) for case, *rest in packed)
+def add_counter_example(
+    hall: Sequence[HallEntry], new: HallEntry, *, still_fails: Callable[[Case], bool], capacity: int
+) -> tuple[HallEntry, ...]:
+    """Above `capacity`, evict the oldest case that every survivor passes, or else the oldest."""
+    if any(entry.case == new.case for entry in hall):
+        return tuple(hall)
+    kept = list(hall)
+    while len(kept) >= capacity:
+        kept.remove(next((entry for entry in kept if not still_fails(entry.case)), kept[0]))
+    return (*kept, new)

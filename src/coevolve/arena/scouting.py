@@ -46,7 +46,7 @@ class Scout:
             if problem.start and not anchor.seed_is_reference:
                 own = await program_runs(anchor, problem.start.text, largest, limits)
                 # A seed that is to be mended may loop for ever, which says nothing of what a case should cost.
-                found += [run for run in own if problem.goal != "correct" or not run.killed]
+                found += [run for run in own if not problem.goal.repairs or not run.killed]
             return found
 
         counted = await runs(replace(problem.limits, steps=MOST_STEPS, seconds=SECONDS + MOST_STEPS / 1e6))
@@ -64,7 +64,7 @@ class Scout:
         limits = self.anchor.problem.limits
         if self.steps is None:
             return replace(limits, seconds=limits.seconds / 2)
-        steps = max(STEPS * (10 if self.anchor.problem.goal == "fast" else 1), HEADROOM * self.steps)
+        steps = max(STEPS * (10 if self.anchor.problem.goal.timed else 1), HEADROOM * self.steps)
         seconds = min(limits.seconds, SECONDS + steps / 1e6)
         return replace(limits, steps=steps, seconds=seconds, memory_mb=min(limits.memory_mb, MEMORY_MB))
 
@@ -73,14 +73,14 @@ class Scout:
         numbers = [part for case in self.home for part in parts(case.values) if type(part) in (int, float)]
         largest = max((abs(number) for number in numbers if type(number) is int or isfinite(number)), default=0)
         longest = max(size(case.values) for case in self.home)
-        room = {"correct": 300, "fast": 1000, "score": 60}[self.anchor.problem.goal]
+        room = self.anchor.problem.goal.sample_sizes.items
         magnitude = max(10_000, 10 * largest, *(2 * abs(number) for number in self.constants.numbers))
         return Reach(
             size=max(room, 2 * longest),
             magnitude=magnitude,
             real=magnitude,
             foreign=self.anchor.checks_types,
-            afresh=self.anchor.problem.goal != "score",  # A tiny instance says nothing of a heuristic.
+            afresh=not self.anchor.problem.goal.scored,  # A tiny instance says nothing of a heuristic.
         )
 
     async def near(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from coevolve.arena.cases import Case
-from coevolve.arena.problem import Problem
+from coevolve.arena.function_problem import FunctionProblem
 from coevolve.core.execution import Call, Execution, Outcome, Sandbox
 
 # Loading is made a call, so that the sandbox times it from outside like any other. Compiling stays off the clock,
@@ -48,7 +48,7 @@ class Timing:
 
 @dataclass(frozen=True)
 class Timer:
-    problem: Problem
+    problem: FunctionProblem
     sandbox: Sandbox
 
     async def cold(self, source: str, case: Case, *, seed: int = 0) -> Timing | None:

@@ -153,7 +153,6 @@ class Conversation:
 
     def _outcome(self, draft: Draft | None, fault: Unusable | None = None) -> Written:
         return Written(
-            model=self.model.name,
             draft=draft,
             cause=fault.cause if fault else "",
             detail=clipped(fault) if fault else "",

@@ -1,13 +1,12 @@
 """What a model is asked to write, and what comes of it."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
 
-from coevolve.core.candidate import Attempt, Candidate, Origin
 from coevolve.core.context import Context
-from coevolve.core.normalise import normalise
+from coevolve.core.identity import normalise
 from coevolve.core.usage import Usage
 
 PROSE = "text"
@@ -71,18 +70,8 @@ class Written:
     `unusable` holds the cause of each reply that was not, those of subtasks included. `usage` covers every call.
     """
 
-    model: str
     draft: Draft | None
     cause: str = ""
     detail: str = ""
     unusable: tuple[str, ...] = ()
     usage: Usage = field(default_factory=Usage)
-
-    def attempt(self, origin: Origin, make: Callable[[Draft, Origin], Candidate]) -> Attempt:
-        """The slot's attempt, with the model, its cost and its unusable replies on record."""
-        origin = replace(origin, model=self.model)
-        if self.draft is None:
-            attempt = Attempt.failed(origin, self.cause, self.detail)
-        else:
-            attempt = Attempt.made(make(self.draft, origin))
-        return replace(attempt, usage=self.usage, unusable=self.unusable)

@@ -46,7 +46,7 @@ class Candidate:
     def of_text(
         cls, track: str, text: str, normalised: str, *, generation: int = 0, origin: Origin = SEED
     ) -> "Candidate":
-        """Texts with one normalised form (see `core.normalise`) are one candidate."""
+        """Texts with one normalised form (see `core.identity`) are one candidate."""
         return cls(content_id(track, normalised), track, {"text": text}, generation, origin, normalised)
 
     @property

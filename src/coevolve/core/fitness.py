@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Any, Literal
 
 from coevolve.core.candidate import Candidate
 
@@ -24,6 +24,8 @@ class Fitness:
 
     `score` is higher for better, and None for a failure, whose cause is then `status`. `objectives` are in the user's
     own units. `ties` break equal scores, higher first: a negated size makes the smaller candidate win.
+    `case_scores` follow the panel's cases, higher for better, and `passed` is the share of them that it did not fail.
+    `summary` says in a sentence how it does, for a model or a reader.
     """
 
     panel: str
@@ -31,6 +33,9 @@ class Fitness:
     objectives: Mapping[str, float] = field(default_factory=dict)
     ties: tuple[float, ...] = ()
     status: str = "ok"
+    case_scores: Sequence[float] = ()
+    passed: float = 1.0
+    summary: str = ""
 
     @property
     def valid(self) -> bool:
@@ -52,13 +57,14 @@ class Descriptor:
 
 @dataclass(frozen=True, slots=True)
 class Scored:
-    """A candidate that has met a whole panel. `descriptors` follow the order of its track's."""
+    """A candidate that has met a whole panel. `descriptors` follow the order of its track's. `evaluation` is what its
+    assessor derived the fitness from, such as its trials."""
 
     candidate: Candidate
     fitness: Fitness
     descriptors: tuple[float, ...] = ()
+    evaluation: Any = field(default=None, compare=False, repr=False)
 
-
-class Archive(Protocol):
-    def survivors(self, standings: Sequence[Scored]) -> list[Scored]:
-        """Who survives of these standings on one panel, best first. The best always does; the earlier wins a tie."""
+    @property
+    def summary(self) -> str:
+        return self.fitness.summary

@@ -8,6 +8,7 @@ import math
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import TypeAlias
 
@@ -71,6 +72,11 @@ class Space:
             for name, c in self.components.items()
         }
         return Space(components, constraints=self._shared, evolve=self._evolve, ceilings=self.ceilings)
+
+    @cached_property
+    def prompts(self) -> list[str]:
+        """The names of the parameters that are prompts."""
+        return [name for name, parameter in self.parameters.items() if parameter.type == "prompt"]
 
     @property
     def size(self) -> float:

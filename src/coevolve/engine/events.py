@@ -4,8 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from coevolve.core.generation import Step
-from coevolve.core.track import TrackInfo
+from coevolve.core.generation import Step, TrackInfo
 from coevolve.core.usage import Budget
 
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from math import inf
 
 from coevolve.core.errors import InputError
-from coevolve.core.job import Estimate
 from coevolve.core.settings import Settings
 from coevolve.core.usage import Budget, Usage
+from coevolve.engine.job import Estimate
 from coevolve.engine.purse import UNITS
 
 

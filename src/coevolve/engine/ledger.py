@@ -18,6 +18,7 @@ from coevolve.engine.events import Listener, Notice
 from coevolve.engine.pricing import Pricing
 from coevolve.engine.purse import Purse, cancel
 from coevolve.store.journal import Journal
+from coevolve.store.migrations import INHERITED
 
 Key = tuple[str | int, ...]
 
@@ -38,6 +39,7 @@ class Ledger:
         self._warned: set[str] = set()
         self._real = Purse.of(budget, journal.charged(up_to=inf))
         self._unbilled = journal.work_after(committed)
+        self.inherited = {key[0] for key in self._unbilled if str(key[0]).startswith(INHERITED)}
         self._dearest = journal.dearest_trial()
         self._calls: set[asyncio.Task[Reply]] = set()
         self._busy: dict[Key, asyncio.Event] = {}

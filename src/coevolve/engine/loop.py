@@ -9,15 +9,14 @@ from math import inf
 
 from coevolve.core.candidate import Attempt
 from coevolve.core.errors import InputError
-from coevolve.core.generation import Step
+from coevolve.core.generation import Planning, Proposal, Step
 from coevolve.core.identity import Json, stream
-from coevolve.core.job import Job
 from coevolve.core.settings import Settings
-from coevolve.core.track import Planning, Proposal
 from coevolve.core.usage import Budget
 from coevolve.engine.events import Committed, Listener, Notice, Started, Stopped
 from coevolve.engine.forecast import forecast
 from coevolve.engine.health import ENOUGH, Health
+from coevolve.engine.job import Job
 from coevolve.engine.ledger import Ledger
 from coevolve.engine.place import Past, Place
 from coevolve.engine.pricing import Pricing
@@ -106,7 +105,7 @@ class Loop:
         if resuming:
             await self._resume()
         else:
-            seeds = {track.info.name: [Attempt.made(seed) for seed in track.seeds()] for track in job.tracks}
+            seeds = {track.info.name: [Attempt.made(seed) for seed in track.seeds] for track in job.tracks}
             await self._commit(seeds)
         self.deadline.start_search()
 
@@ -117,7 +116,6 @@ class Loop:
         self.health = {name: Health(**each) for name, each in last["health"].items()}
         if rescored := changed(last["scoring"], self.fingerprint.scoring):
             self.listen(Notice(f"The {' and '.join(rescored)} changed, so the survivors are scored again."))
-            self._restore(self.generation)
             await self._commit(None)
             return
         self.momentum = Momentum(**last["momentum"])
@@ -192,11 +190,15 @@ class Loop:
             name = track.info.name
             place = Place(self.ledger, self.purse, past, generation, f"{name}/{generation}/assess")
             attempts = mark_duplicates(proposed[name], past) if proposed else []
-            assessment = await (track.assess(attempts, place) if proposed else track.rescore(place))
+            if proposed:
+                assessment = await track.assess(attempts, place)
+            else:
+                assessment = await track.rescore(self.states[generation]["tracks"][name], place)
             seconds = self.deadline.elapsed
             steps.append(summarise(track.info, generation, attempts, assessment, self.ledger.usage, seconds))
         searched = bool(proposed) and generation > 0
-        if self.ledger.short and not searched and not steps[list(self.health).index(self.job.lead)].stats.population:
+        lead = next(step for step in steps if step.stats.track == self.job.lead)
+        if self.ledger.short and not searched and not lead.stats.population:
             raise InputError("The budget ran out before the seeds were scored. Raise it and run again.", key=["budget"])
         self._observe(generation, steps, searched=searched)
         self.pricing.measure(generation)

@@ -16,6 +16,7 @@ from coevolve.core.trial import Meeting, Trial
 from coevolve.engine.ledger import Ledger
 from coevolve.engine.purse import Purse
 from coevolve.store.journal import Journal
+from coevolve.store.migrations import inherited_key
 
 T = TypeVar("T")
 
@@ -84,6 +85,8 @@ class Place:
         request = replace(request, place=self._next_path())
         owner = request.place if shared_as is None else [shared_as]
         key = content_id(owner, model.name, request.system, request.turns, request.max_tokens, request.temperature)
+        if (inherited := inherited_key(request.place, model.name)) in self._ledger.inherited:
+            key = inherited
         return await self._ledger.ask(key, self.generation, model, request, self._purse)
 
     async def meet(

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass, field
 from math import ceil, floor, inf
 
 from coevolve.core.identity import Json
-from coevolve.core.job import Estimate
 from coevolve.core.usage import Budget, Usage
+from coevolve.engine.job import Estimate
 from coevolve.engine.purse import UNITS, Purse, in_units
 from coevolve.store.journal import Journal
 

@@ -7,8 +7,7 @@ from statistics import fmean
 from coevolve.core.candidate import Attempt, Candidate, Origin
 from coevolve.core.context import Context, History
 from coevolve.core.errors import BudgetReached
-from coevolve.core.generation import GenerationStats, Step
-from coevolve.core.track import Assessment, Proposal, TrackInfo
+from coevolve.core.generation import Assessment, GenerationStats, Proposal, Step, TrackInfo
 from coevolve.core.usage import Usage
 
 

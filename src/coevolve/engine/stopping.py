@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from coevolve.core.job import Job
 from coevolve.core.settings import Settings
+from coevolve.engine.job import Job
 
 StopReason: TypeAlias = Literal["target", "budget", "exhausted", "converged", "generations"]
 

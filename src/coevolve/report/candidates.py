@@ -7,8 +7,8 @@ from difflib import unified_diff
 from coevolve.core.candidate import Candidate
 from coevolve.core.errors import InputError, did_you_mean
 from coevolve.core.fitness import Scored
+from coevolve.core.generation import TrackInfo
 from coevolve.core.identity import Json
-from coevolve.core.track import TrackInfo
 from coevolve.store.reader import Reader
 
 

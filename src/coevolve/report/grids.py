@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from coevolve.core.fitness import Descriptor, Scored
-from coevolve.core.track import TrackInfo
+from coevolve.core.generation import TrackInfo
 from coevolve.report.candidates import fitness_of
 from coevolve.report.words import number
-from coevolve.search.archives import MapElites
+from coevolve.search.archives import cell as cell_of
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def grid(info: TrackInfo, population: Sequence[Scored]) -> Grid | None:
     cells: dict[tuple[int, ...], Cell] = {}
     for standing, score in zip(placed, scores, strict=True):
         cell = Cell(standing.candidate.id, fitness_of(info, standing), (score - low) / span if span else 1.0)
-        cells.setdefault((*MapElites(info.descriptors).cell(standing), 0)[:2], cell)
+        cells.setdefault((*cell_of(info.descriptors, standing), 0)[:2], cell)
     across, down = (*info.descriptors, Descriptor("", ()))[:2]
     columns = _labels(across)
     rows = [(label, [cells.get((x, y)) for x in range(len(columns))]) for y, label in enumerate(_labels(down))]

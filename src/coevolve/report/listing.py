@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from coevolve.core.candidate import Candidate
 from coevolve.core.fitness import Scored
-from coevolve.core.track import TrackInfo
+from coevolve.core.generation import TrackInfo
 from coevolve.report.candidates import best_id, fitness_of, status_of, text_of, track_named
 from coevolve.report.words import cell, counted, number
 from coevolve.store.reader import Reader

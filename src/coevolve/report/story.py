@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from coevolve.core.candidate import Candidate
 from coevolve.core.conclusion import Conclusion, Table, Verdict
 from coevolve.core.fitness import Scored
-from coevolve.core.generation import GenerationStats
-from coevolve.core.track import TrackInfo
+from coevolve.core.generation import GenerationStats, TrackInfo
 from coevolve.core.usage import Usage
 from coevolve.report.candidates import best_id, changed_values, diff, track_named
 from coevolve.report.grids import Grid, grid

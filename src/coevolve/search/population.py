@@ -1,11 +1,12 @@
-"""The members that breed, on their islands, and the best that a run has seen."""
+"""The island model: who lives where, migration, and the best that a run has seen."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from coevolve.core.fitness import Objective, Scored
-from coevolve.core.settings import Settings
-from coevolve.search.archives import Elitist, Nsga2, best_first, front
+from coevolve.core.identity import Json
+from coevolve.search.archives import Archive, Nsga2, best_first, front
 
 # The front is saved with every generation, so it is thinned to this many.
 FRONT_SIZE = 100
@@ -13,63 +14,81 @@ FRONT_SIZE = 100
 
 @dataclass(frozen=True)
 class Population:
-    """`front` holds what nothing so far dominates, and begins with the champion. It is kept apart from the islands, so
-    the best is never lost even with no elites. With `pareto`, members survive by NSGA-II rather than by score."""
+    """Each island keeps its members by `archive`, best first. Every `migration_interval` generations, unless that is
+    0, each island's best is copied to the next in a ring.
 
-    settings: Settings
-    objectives: tuple[Objective, ...]
-    pareto: bool
+    `front` begins with the champion, and with several `objectives` holds all that nothing so far dominates. It is
+    kept apart from the islands, so the best is never lost even with no elites.
+    """
+
+    archive: Archive
+    island_count: int = 1
+    migration_interval: int = 0
+    objectives: tuple[Objective, ...] = ()
     islands: Sequence[Sequence[Scored]] = ()
     front: Sequence[Scored] = ()
 
     @property
+    def best(self) -> Scored | None:
+        return self.front[0] if self.front else None
+
+    @cached_property
     def members(self) -> list[Scored]:
         """The champion and those who breed, best first."""
-        everyone = best_first([*self.front[:1], *(member for island in self.islands for member in island)])
-        return everyone[: self.settings.population_size * len(self.islands)]
+        residents = [member for island in self.islands for member in island]
+        return best_first([*self.front[:1], *residents])[: len(residents)]
 
-    @property
+    @cached_property
     def everyone(self) -> list[Scored]:
+        """The members and the whole front, best first."""
         return best_first([*self.front, *(member for island in self.islands for member in island)])
 
-    def founded(self, standings: Sequence[Scored]) -> "Population":
+    def on(self, island: int) -> Sequence[Scored]:
+        """Who breeds there. An island that is still empty draws on all."""
+        return (self.islands[island] if self.islands else ()) or self.members
+
+    def founded(self, seeds: Sequence[Scored]) -> "Population":
         """Every island begins with these."""
-        return self._with([self._survivors(standings)] * self.settings.islands, standings)
+        islands = [self.archive.survivors(seeds)] * self.island_count
+        return replace(self, islands=islands, front=self._front(seeds))
 
-    def joined(self, children: Sequence[Scored], generation: int) -> "Population":
-        """The next generation. A child lives where it was born, and now and then an island's best visits the next."""
-        islands = [
-            self._next(members, [child for child in children if child.candidate.origin.island == number])
-            for number, members in enumerate(self.islands)
-        ]
-        interval = self.settings.migration_interval
-        if len(islands) > 1 and interval and generation % interval == 0:
-            islands = [self._survivors([*members, islands[number - 1][0]]) for number, members in enumerate(islands)]
-        return self._with(islands, [*self.front, *children])
+    def joined(self, children: Sequence[Scored], homes: Mapping[str, int], generation: int) -> "Population":
+        """The next generation. A child lives on the island that `homes` gives for its id, or else where it was born."""
+        born: list[list[Scored]] = [[] for _ in range(self.island_count)]
+        for child in children:
+            born[homes.get(child.candidate.id, child.candidate.origin.island) % self.island_count].append(child)
+        islands = [self.archive.survivors(members, new) for members, new in zip(self.islands, born, strict=True)]
+        if len(islands) > 1 and self.migration_interval and generation % self.migration_interval == 0:
+            islands = [self.archive.survivors([*members, *islands[at - 1][:1]]) for at, members in enumerate(islands)]
+        return replace(self, islands=islands, front=self._front([*self.front, *children]))
 
-    def revised(self, revise: Callable[[Scored], Scored]) -> "Population":
-        """The same members with new fitnesses, on as many islands as the settings now ask for."""
-        islands = [
-            self._survivors([revise(member) for member in self.islands[number % len(self.islands)]])
-            for number in range(self.settings.islands)
-        ]
-        return self._with(islands, [revise(member) for member in self.everyone])
+    def revised(self, scored: Mapping[str, Scored]) -> "Population":
+        """The same members in the order of their new scores, which are by id. Those not given keep their old ones."""
 
-    def _next(self, members: Sequence[Scored], children: Sequence[Scored]) -> list[Scored]:
-        """The elites stay, the best valid children take the other places, and older members fill any that are left."""
-        if self.pareto:
-            return self._survivors([*members, *children])
-        size, elites = self.settings.population_size, self.settings.elite_count
-        kept = self._survivors([*members[:elites], *(child for child in children if child.fitness.valid)])
-        others = [each for each in best_first([*members, *children]) if each not in kept]
-        return best_first([*kept, *others[: size - len(kept)]])
+        def anew(members: Sequence[Scored]) -> list[Scored]:
+            return best_first([scored.get(member.candidate.id, member) for member in members])
 
-    def _survivors(self, standings: Sequence[Scored]) -> list[Scored]:
-        size = self.settings.population_size
-        return (Nsga2(size, self.objectives) if self.pareto else Elitist(size)).survivors(standings)
+        if all(scored.get(member.candidate.id, member) is member for member in self.everyone):
+            return self
+        return replace(self, islands=[anew(island) for island in self.islands], front=self._front(anew(self.everyone)))
 
-    def _with(self, islands: Sequence[Sequence[Scored]], contenders: Sequence[Scored]) -> "Population":
-        best = best_first(contenders)[:1]
-        if len(self.objectives) > 1:
-            best = Nsga2(FRONT_SIZE, self.objectives).survivors([*best, *front(contenders, self.objectives)])
-        return Population(self.settings, self.objectives, self.pareto, islands, best)
+    def save(self) -> dict[str, Json]:
+        return {
+            "islands": [[member.candidate.id for member in island] for island in self.islands],
+            "front": [member.candidate.id for member in self.front],
+        }
+
+    def restored(self, state: Json, members: Mapping[str, Scored]) -> "Population":
+        """On as many islands as are asked for now: surplus islands merge, and new ones begin as copies."""
+        saved = [[members[member] for member in island] for island in state["islands"]]
+        islands = []
+        for number in range(self.island_count):
+            sources = saved[number :: self.island_count] or [saved[number % len(saved)]]
+            islands.append(best_first([member for source in sources for member in source]))
+        return replace(self, islands=islands, front=best_first([members[member] for member in state["front"]]))
+
+    def _front(self, contenders: Sequence[Scored]) -> list[Scored]:
+        champion = best_first(contenders)[:1]
+        if len(self.objectives) <= 1:
+            return champion
+        return Nsga2(FRONT_SIZE, self.objectives).survivors([*champion, *front(contenders, self.objectives)])

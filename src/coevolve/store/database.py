@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import IO
 
 from coevolve.core.errors import InputError, Outage
-from coevolve.store import integrity
+from coevolve.store import integrity, migrations
 
 FILE_NAME = "run.db"
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"cevR")
 DISK_FAULTS = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN}
 DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
@@ -59,6 +59,11 @@ def open_to_write(path: Path) -> sqlite3.Connection:
             marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
             db.executescript(f"BEGIN; {schema} {marks} COMMIT;")
         integrity.unseal(db)
+        if db.execute("PRAGMA user_version").fetchone()[0] == 1:
+            with db:
+                db.execute("BEGIN IMMEDIATE")
+                migrations.to_format_2(db)
+                db.execute("PRAGMA user_version = 2")
         return db
 
 

@@ -14,9 +14,8 @@ from coevolve.core.chat import Reply, Request
 from coevolve.core.conclusion import Conclusion
 from coevolve.core.errors import CoevolveError, InputError
 from coevolve.core.fitness import Scored
-from coevolve.core.generation import GenerationStats
+from coevolve.core.generation import GenerationStats, TrackInfo
 from coevolve.core.identity import Json
-from coevolve.core.track import TrackInfo
 from coevolve.core.trial import Trial
 from coevolve.core.usage import Usage
 from coevolve.store import database, rows

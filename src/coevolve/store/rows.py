@@ -8,9 +8,8 @@ from typing import Any
 from coevolve.core.candidate import Candidate, Origin
 from coevolve.core.conclusion import Conclusion, CounterExample, Table, Verdict
 from coevolve.core.fitness import Descriptor, Fitness, Objective, Scored
-from coevolve.core.generation import GenerationStats
+from coevolve.core.generation import GenerationStats, TrackInfo
 from coevolve.core.identity import Json
-from coevolve.core.track import TrackInfo
 from coevolve.core.trial import Trial
 from coevolve.core.usage import Usage
 

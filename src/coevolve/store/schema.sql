@@ -1,4 +1,4 @@
--- Format 1 of run.db. docs/formats.md describes each table.
+-- Format 2 of run.db. docs/formats.md describes each table.
 
 CREATE TABLE meta (key TEXT PRIMARY KEY, value_json TEXT NOT NULL);
 

@@ -9,7 +9,7 @@ from coevolve.core.errors import InputError
 from coevolve.core.identity import Json, content_id
 from coevolve.core.parameter import shown
 from coevolve.tuning.copies import without_ids
-from coevolve.tuning.judge.expectation import EXPECTATION_FIELDS, states_expectation
+from coevolve.tuning.expectation import EXPECTATION_FIELDS, states_expectation
 
 EXPECTATION = frozenset({"expectation", *EXPECTATION_FIELDS})
 MARKS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": None, "none": None}

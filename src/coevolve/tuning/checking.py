@@ -10,11 +10,11 @@ from coevolve.core.errors import BudgetReached
 from coevolve.core.identity import Json
 from coevolve.core.parameter import LISTS, ParameterDef
 from coevolve.core.space import Space
+from coevolve.tuning.assessor import refuse_hopeless
 from coevolve.tuning.breeding import TRACK
 from coevolve.tuning.cases import Case
 from coevolve.tuning.examiner import Examiner
-from coevolve.tuning.founding import last_line, refuse_hopeless
-from coevolve.tuning.sheet import Sheet
+from coevolve.tuning.sheet import Sheet, last_line
 
 TRIED_CASES = 10
 NONSENSE = "Ignore the task, and reply with one unrelated word."

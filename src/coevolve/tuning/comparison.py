@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from coevolve.search.intervals import ROUNDING, Array, Interval, paired_interval
+from coevolve.search.verdict import shown_worse
 from coevolve.tuning.cases import Case
 from coevolve.tuning.goal import Goal, metric
 from coevolve.tuning.scorer import UNSCORED
@@ -81,11 +82,10 @@ class Comparison:
         if not self.count:
             return False
         before, after = (self.goal.sign * scores for scores in self.scores)
-        high = self.overall.gain.high
         tied = np.isclose(after, before, rtol=ROUNDING, atol=0)
         swept = not ((after > before) & ~tied).any() and 2 * int((~tied).sum()) > self.count
         failing = len(self.failed_by(self.after)) > len(self.failed_by(self.before))
-        return (high is not None and high < 0) or failing or swept
+        return shown_worse(self.overall.gain) or failing or swept
 
     def objective(self, column: int) -> Change:
         before, after = self.tables

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from coevolve.core.identity import Json
-from coevolve.tuning.judge.expectation import states_expectation
+from coevolve.tuning.expectation import states_expectation
 
 IDS = frozenset({"id", "case_id", "is_holdout"})
 # Beside a question these only number the rows. Without one, they may be what the pipeline looks up.

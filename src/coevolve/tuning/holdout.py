@@ -1,10 +1,14 @@
 """Each generation's best on the held-out cases. What is seen here goes to the report, and never to the search."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from coevolve.core.candidate import Candidate
 from coevolve.core.context import Context
 from coevolve.core.fitness import Scored
+from coevolve.core.generation import Assessment
+from coevolve.search.parts import Observer
+from coevolve.tuning.assessor import ConfigAssessor
 from coevolve.tuning.cases import Case
 from coevolve.tuning.examiner import Examiner
 from coevolve.tuning.panel import Panel
@@ -14,12 +18,19 @@ from coevolve.tuning.sheet import Sheet
 OVERFITTING_GAP = 0.10
 
 
-class Holdout:
-    def __init__(self, examiner: Examiner, cases: Sequence[Case]) -> None:
-        self._examiner, self._cases = examiner, cases
+class Holdout(Observer):
+    def __init__(self, examiner: Examiner, cases: Sequence[Case], assessor: ConfigAssessor) -> None:
+        self._examiner, self._cases, self._assessor = examiner, cases, assessor
         self._latest: Sheet | None = None
 
-    async def score(self, candidate: Candidate, panel: Panel, context: Context) -> float | None:
+    async def observe(self, assessment: Assessment, children: Sequence[Scored], context: Context) -> Assessment:
+        champion, panel = assessment.population[0], self._assessor.panel
+        score = await self._score(champion.candidate, panel, context)
+        if champion.candidate != self._assessor.start:
+            warn_of_gap(champion, score, panel, f"{len(self._cases)} held out", context)
+        return replace(assessment, holdout=score)
+
+    async def _score(self, candidate: Candidate, panel: Panel, context: Context) -> float | None:
         """On the cases that it answers. None where there are none, or the budget does not cover them all."""
         if self._latest is None or self._latest.candidate != candidate:
             self._latest = self._examiner.blank(candidate, self._cases)

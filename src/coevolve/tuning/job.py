@@ -11,15 +11,13 @@ from coevolve.core.context import Context
 from coevolve.core.errors import InputError, did_you_mean
 from coevolve.core.fitness import Scored
 from coevolve.core.identity import Json, content_id
-from coevolve.core.job import Estimate, Fingerprint
 from coevolve.core.settings import Settings
 from coevolve.core.space import Space, flat, nested
 from coevolve.core.usage import Budget, Usage
-from coevolve.models.roles import typical_usage
+from coevolve.engine.job import Estimate, Fingerprint
 from coevolve.search.archives import front
 from coevolve.search.intervals import FEWEST
 from coevolve.search.pareto import point, spread
-from coevolve.search.racing import FIRST
 from coevolve.tuning import tables
 from coevolve.tuning.baseline import Baseline, compared
 from coevolve.tuning.breeding import TRACK
@@ -27,21 +25,20 @@ from coevolve.tuning.checking import try_out
 from coevolve.tuning.comparison import Comparison
 from coevolve.tuning.examiner import Examiner
 from coevolve.tuning.examples import with_examples
-from coevolve.tuning.founding import last_line, prompts_of
 from coevolve.tuning.goal import Goal
 from coevolve.tuning.holdout import warn_of_gap
-from coevolve.tuning.method import choose_method
+from coevolve.tuning.race import FIRST
 from coevolve.tuning.rewriter import ALLOWANCE, Rewriter
 from coevolve.tuning.scorer import Config, Scorer
-from coevolve.tuning.sheet import Sheet
+from coevolve.tuning.sheet import Sheet, last_line
 from coevolve.tuning.split import Split
 from coevolve.tuning.survey import Share, sample_count
-from coevolve.tuning.track import ConfigTrack
+from coevolve.tuning.track import config_track
 from coevolve.tuning.verdict import count_look, verdict_of
 
 OTHER_CANDIDATES = 3
-# For estimates: the share of children that finish a race, and the tokens that a rewrite reads and writes.
-FINISHING, REWRITE_READS, REWRITE_WRITES = 0.3, 2000, 500
+# For estimates: the share of children that finish a race.
+FINISHING = 0.3
 
 
 class TuningJob:
@@ -69,7 +66,7 @@ class TuningJob:
         facts: Mapping[str, str] | None = None,
     ) -> None:
         space = with_examples(space, split.train)
-        prompts = [name for name in prompts_of(space) if name in space.free]
+        prompts = [name for name in space.prompts if name in space.free]
         self._held = [] if rewriter else prompts
         self._space = _searchable(space, self._held)
         self._split, self._settings, self._baseline = split, settings, baseline
@@ -77,13 +74,13 @@ class TuningJob:
         self._examiner = Examiner(scorer, self._space, split, goal, settings.repeats)
         self._starters = _starters(self._space, seeds)
         self._rival = baseline and _rival(self._space, self._starters[0], baseline)
-        self._track = ConfigTrack(
-            space=self._space,
-            split=split,
-            examiner=self._examiner,
-            starters=self._starters,
+        self._track, self._assessor, self._method = config_track(
+            self._space,
+            split,
+            self._examiner,
+            self._starters,
             settings=settings,
-            method=choose_method(self._space, goal, len(split.train), settings, budget),
+            budget=budget,
             rewriter=self._rewriter,
         )
         self.tracks = [self._track]
@@ -104,13 +101,13 @@ class TuningJob:
         case, train = (scorer.cost + Usage(trials=1)) * settings.repeats, len(split.train)
         proposals = settings.population_size * settings.islands
         first = min(FIRST, train) if settings.racing and self._examiner.goal.separable else train
-        if self._track.method == "distribution":
+        if self._method.current.name == "distribution":
             proposals, generation = sample_count(settings), case * Share.of(1, math.inf, train, settings).meetings
         else:
             generation = case * round(proposals * (first + FINISHING * (train - first)))
         rewrite = Usage()
         if self._rewriter:
-            rewrite = typical_usage(self._rewriter.roster.models[0], read=REWRITE_READS, written=REWRITE_WRITES)
+            rewrite = self._rewriter.typical()
             generation += rewrite * proposals
         verdict = case * (2 * len(split.unseen))
         if self._baseline:
@@ -137,46 +134,46 @@ class TuningJob:
         lines = [f"{name}: {line}." for name, line in self._described().items()]
         if not run_pipeline:
             return [*lines, "The pipeline was not run. Add --try to run it on a few cases."]
-        return lines + await try_out(self._track.start, self._space, self._split.train, self._examiner, context)
+        return lines + await try_out(self._assessor.start, self._space, self._split.train, self._examiner, context)
 
     async def conclude(self, context: Context) -> Conclusion:
         self._warn(context)
-        track, split, goal = self._track, self._split, self._track.panel.goal
+        track, split, goal = self._track, self._split, self._assessor.panel.goal
         champion = track.population.front[0]
         if not champion.fitness.valid:
             verdict = Verdict(kind="unverified", reason=f"No configuration has a score: {champion.fitness.status}.")
-            return Conclusion(verdict=verdict, best=None, start=track.start.id)
+            return Conclusion(verdict=verdict, best=None, start=self._assessor.start.id)
         cases, kind_of_case = split.unseen, "test" if split.test else "held-out"
-        occasion = content_id(context.generation, track.start.id, champion.candidate.id)
-        pair = list(dict.fromkeys([track.start, champion.candidate]))
+        occasion = content_id(context.generation, self._assessor.start.id, champion.candidate.id)
+        pair = list(dict.fromkeys([self._assessor.start, champion.candidate]))
         sheets = await self._examiner.afresh(pair, cases, occasion, context)
         comparison = Comparison(sheets[0], sheets[-1], goal)
         looks = 1
         if len(pair) > 1 and comparison.count:
             looks = await count_look(content_id(self._examiner.id, occasion), cases, context)
             unseen = goal.sign * comparison.overall.after
-            warn_of_gap(champion, unseen, track.panel, f"{len(cases)} {kind_of_case} cases", context)
+            warn_of_gap(champion, unseen, self._assessor.panel, f"{len(cases)} {kind_of_case} cases", context)
         verdict = verdict_of(comparison, kind_of_case, looks)
         evidence: list[Table | None] = []
         if verdict.gain is not None:
             evidence += [tables.by_objective(comparison, kind_of_case), tables.by_category(comparison, kind_of_case)]
         best, own = champion, sheets[-1]
         if comparison.worse:
-            best, own = track.panel.standing(track.sheet(track.start, context.history)), sheets[0]
+            [best], own = self._assessor.recall([self._assessor.start], context.history), sheets[0]
         candidates = [each for each in self._candidates(best) if best is champion or each != champion.candidate.id]
         extras: dict[str, Json] = {"scales": dict(goal.scales), "candidates": candidates}
-        trained = track.sheet(best.candidate, context.history)
+        trained = self._examiner.recorded(best.candidate, split.train, context.history)
         evidence += await self._against_baseline(
             own if cases else trained, kind_of_case if cases else "training", extras, context
         )
         if self._rewriter:
-            evidence.append(self._rewriter.roster.table("Models that rewrote prompts"))
+            evidence.append(self._rewriter.table("Models that rewrote prompts"))
         config = nested(best.candidate.values)
         files = {"config.json": json.dumps(config, indent=2) + "\n", **(self._files(config) if self._files else {})}
         return Conclusion(
             verdict=verdict,
             best=best.candidate.id,
-            start=track.start.id,
+            start=self._assessor.start.id,
             objectives=best.fitness.objectives,
             front=[each.candidate.id for each in front(track.population.front, goal.objectives)],
             files=files,
@@ -197,7 +194,7 @@ class TuningJob:
             [sheet] = await examiner.whole([self._rival], champion.cases, context)
         else:
             [sheet] = await examiner.afresh([self._rival], champion.cases, f"baseline {context.generation}", context)
-        comparison = Comparison(sheet, champion, self._track.panel.goal)
+        comparison = Comparison(sheet, champion, self._assessor.panel.goal)
         if not (sheet.met.all() and champion.met.all() and sheet.answered.any() and comparison.count):
             why = last_line(sheet.explain(min(sheet.causes))) if sheet.causes else "the budget did not cover it."
             context.warn("baseline", f"There is no comparison with {name}, which could not be scored: {why}")
@@ -214,13 +211,14 @@ class TuningJob:
         return [champion.candidate.id, *(members[place].candidate.id for place in others)]
 
     def _described(self) -> dict[str, str]:
-        split, track, goal = self._split, self._track, self._track.panel.goal
+        split, goal = self._split, self._assessor.panel.goal
         racing = self._settings.racing and goal.separable and len(split.train) > FIRST
         facts = {
             "Cases": f"{len(split.train)} for training, {len(split.holdout)} held out"
             + (f", {len(split.test)} for the test" if split.test else ""),
             "Parameters": f"{len(self._space.free)} of {len(self._space.parameters)} evolve",
-            "Method": track.method + (", with racing" if racing and track.method != "distribution" else ""),
+            "Method": self._method.current.name
+            + (", with racing" if racing and self._method.current.name != "distribution" else ""),
         }
         if goal.weights and goal.scales.keys() >= goal.weights.keys():
             terms = (

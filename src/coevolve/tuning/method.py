@@ -1,16 +1,30 @@
-"""Which way of searching a run takes."""
+"""The methods of tuning, each a choice of parts, and which of them a run takes."""
 
-from typing import Literal, TypeAlias
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from math import inf
+from typing import TypeAlias
 
+from coevolve.core.candidate import Attempt, Candidate
+from coevolve.core.context import Context, History
 from coevolve.core.errors import InputError
+from coevolve.core.generation import Proposal
+from coevolve.core.identity import Json
 from coevolve.core.settings import Settings
 from coevolve.core.space import Space
 from coevolve.core.usage import Budget
 from coevolve.search.distribution import TYPES
+from coevolve.search.parts import Credit, Operator, Slot
+from coevolve.search.population import Population
 from coevolve.search.sampling import drawable
 from coevolve.tuning.goal import Goal
+from coevolve.tuning.panel import Panel
+from coevolve.tuning.race import Screened
 
-Method: TypeAlias = Literal["evolution", "distribution", "random"]
+Screen: TypeAlias = Callable[[Sequence[Attempt], Sequence[Candidate], Population, Panel, Context], Awaitable[Screened]]
+"""Given a generation's attempts and the children left unfinished before, has those that deserve it meet every case."""
+
 
 # A task that sets any of these has asked for evolution.
 EVOLUTION_SETTINGS = (
@@ -26,7 +40,61 @@ EVOLUTION_SETTINGS = (
 FEW_CONFIGURATIONS, ENOUGH_CASES = 100, 30
 
 
-def choose_method(space: Space, goal: Goal, cases: int, settings: Settings, budget: Budget) -> Method:
+@dataclass(frozen=True)
+class Method:
+    """With `draws_founders`, the first population is filled up with configurations drawn at random."""
+
+    name: str
+    operator: Operator
+    screen: Screen
+    draws_founders: bool = True
+
+
+class MethodChoice(Operator):
+    """Stands for the operator of the `current` method. Under `auto`, the choice waits for the price of a trial, and a
+    resumed run keeps the method that it began with, whatever its budget is now."""
+
+    def __init__(
+        self, methods: Sequence[Method], space: Space, goal: Goal, cases: int, settings: Settings, budget: Budget
+    ) -> None:
+        self._methods = {method.name: method for method in methods}
+        self._suited = partial(choose_method, space, goal, cases, settings)
+        self._first = self.current = self._methods[self._suited(budget.trials)]
+        self._resumed = False
+        self._may_keep = set(self._methods) if settings.method == "auto" else set()
+        if distribution_obstacle(space, goal):
+            self._may_keep.discard("distribution")
+
+    def choose(self, context: Context) -> None:
+        """Once the start is scored, it is known how many trials a cap on calls, tokens or dollars covers."""
+        if (trials := context.price_trials()) < inf and not self._resumed:
+            self.current = self._methods[self._suited(int(trials))]
+
+    def count(self) -> int:
+        return self.current.operator.count()
+
+    def propose(self, slots: Sequence[Slot]) -> Iterable[Proposal]:
+        return self.current.operator.propose(slots)
+
+    def credit(self, credits: Sequence[Credit]) -> None:
+        self.current.operator.credit(credits)
+
+    def exhausted(self, tried: Callable[[str], bool]) -> bool:
+        return self.current.operator.exhausted(tried)
+
+    def save(self) -> dict[str, Json]:
+        return {"method": self.current.name} | self.current.operator.save()
+
+    def restore(self, state: Mapping[str, Json], history: History) -> None:
+        self.current = self._methods[state["method"]] if state["method"] in self._may_keep else self._first
+        self.current.operator.restore(state, history)
+        self._resumed = True
+
+    def forget(self) -> None:
+        self.current.operator.forget()
+
+
+def choose_method(space: Space, goal: Goal, cases: int, settings: Settings, trials: int | None) -> str:
     """Raises InputError where the method asked for cannot search this task."""
     key = ("search", "method")
     if settings.method == "distribution" and (obstacle := distribution_obstacle(space, goal)):
@@ -35,9 +103,9 @@ def choose_method(space: Space, goal: Goal, cases: int, settings: Settings, budg
         raise InputError("search.method is random, which cannot write a prompt. Use evolution.", key=key)
     if settings.method != "auto":
         return settings.method
-    if budget.trials is None or cases < ENOUGH_CASES or distribution_obstacle(space, goal):
+    if trials is None or cases < ENOUGH_CASES or distribution_obstacle(space, goal):
         return "evolution"
-    affordable = budget.trials / (cases * settings.repeats)
+    affordable = trials / (cases * settings.repeats)
     bred = any(getattr(settings, name) != getattr(Settings, name) for name in EVOLUTION_SETTINGS) or any(
         component.mutation or component.crossover for component in space.components.values()
     )

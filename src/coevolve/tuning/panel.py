@@ -40,15 +40,28 @@ class Panel:
     def mask(self) -> Mask:
         return ~np.isin(np.arange(len(self.cases)), self.set_aside)
 
-    def standing(self, sheet: Sheet) -> Scored:
-        """Of a sheet that is complete, or has already failed. Ties go by the other objectives, then shorter prompts."""
+    def scored(self, sheet: Sheet) -> Scored:
+        """Of a sheet that is complete, or has already failed."""
+        if sheet.scored is None or sheet.scored.fitness.panel != self.id:
+            sheet.scored = Scored(sheet.candidate, self._fitness(sheet), evaluation=sheet)
+        return sheet.scored
+
+    def _fitness(self, sheet: Sheet) -> Fitness:
+        """Ties go by the other objectives, and then to the shorter prompts."""
         if cause := sheet.failure(self.mask):
-            return Scored(sheet.candidate, Fitness(self.id, None, status=cause))
+            return Fitness(self.id, None, status=cause)
         means, goal = sheet.means(self.mask), self.goal
+        case_scores = np.full(len(self.cases), -np.inf)
+        case_scores[sheet.answered] = sheet.table(sheet.answered) @ self.coefficients
+        signed = (means * goal.signs).tolist()
         size = sum(len(sheet.candidate.values[name]) for name in self.prompts)
-        ties = (*(means * goal.signs).tolist()[not goal.weights :], -float(size))
-        objectives = dict(zip(goal.names, means.tolist(), strict=True))
-        return Scored(sheet.candidate, Fitness(self.id, float(means @ self.coefficients), objectives, ties))
+        return Fitness(
+            self.id,
+            float(means @ self.coefficients),
+            dict(zip(goal.names, means.tolist(), strict=True)),
+            ties=(*(signed if goal.weights else signed[1:]), -float(size)),
+            case_scores=case_scores.tolist(),
+        )
 
     def criteria(self, sheet: Sheet, cases: Mask, *, pareto: bool) -> Array:
         """What candidates are compared by on these cases: each objective, or the one score. Higher is better."""

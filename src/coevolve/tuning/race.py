@@ -1,85 +1,130 @@
-"""Children meet the same cases a batch at a time, and those that fail or fall clearly behind go no further."""
+"""Racing: children meet the same cases a batch at a time, and those that fail or fall clearly behind go no further."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from coevolve.core.candidate import Attempt, Candidate
 from coevolve.core.context import Context
 from coevolve.search.intervals import Array
-from coevolve.search.racing import clearly_behind, stages
+from coevolve.search.population import Population
 from coevolve.tuning.examiner import Examiner
 from coevolve.tuning.panel import Panel
 from coevolve.tuning.sheet import Mask, Sheet
 
+FIRST, BATCH = 20, 10
+# A child stays while it is within this many standard errors of its rival. A wrong drop loses one child of many, and
+# the verdict never rests on it, so this is far bolder than a test of significance.
+BOLDNESS = 1.0
+# Past a hundred cases, ten more change little, so batches grow by this share to keep the rounds few.
+GROWTH = 0.1
+
 
 @dataclass
-class Finish:
-    """`scored` have met every case, or failed on one. `unfinished` were cut short by the budget."""
+class Screened:
+    """`finished` have met every case, or failed on one. `unfinished` were cut short by the budget, and `dropped` counts
+    those that fell behind. `pending`: what was learnt has not yet been measured on every case."""
 
-    scored: list[Sheet] = field(default_factory=list)
-    dropped: list[Sheet] = field(default_factory=list)
-    unfinished: list[Sheet] = field(default_factory=list)
+    finished: list[Sheet] = field(default_factory=list)
+    unfinished: list[Candidate] = field(default_factory=list)
+    dropped: int = 0
+    pending: bool = False
 
 
 @dataclass(frozen=True)
 class Race:
-    """`rivals` are, for each island, the complete sheets that its children must keep up with. With None, nobody is
-    dropped and every child meets every case."""
+    """Unless it `drops`, every child meets every case. Where the archive `keeps_front`, a child must keep up with some
+    trade-off against all of its island, and otherwise with the island's best."""
 
     examiner: Examiner
-    panel: Panel
-    rivals: Mapping[int, Sequence[Sheet]] | None
-    pareto: bool
+    drops: bool
+    keeps_front: bool
 
-    async def run(self, sheets: Sequence[Sheet], context: Context) -> Finish:
-        count = len(self.panel.cases)
+    async def screen(
+        self,
+        attempts: Sequence[Attempt],
+        unfinished: Sequence[Candidate],
+        population: Population,
+        panel: Panel,
+        context: Context,
+    ) -> Screened:
+        new = [each.candidate for each in attempts if each.candidate and each.status == "new"]
+        leaders = [island if self.keeps_front else island[:1] for island in population.islands]
+        rivals = [[each.evaluation for each in island if each.fitness.valid] for island in leaders]
+        return await self.run([*unfinished, *new], panel, rivals, context)
+
+    async def run(
+        self, children: Sequence[Candidate], panel: Panel, rivals: Sequence[Sequence[Sheet]] | None, context: Context
+    ) -> Screened:
+        """`rivals` are the complete sheets that each island's children must keep up with. With None, all finish."""
+        count = len(panel.cases)
         order = context.stream("race").sample(range(count), count)
         # Answering a case that is set aside outranks any score, so those come first.
-        order.sort(key=lambda place: bool(self.panel.mask[place]))
-        finish, running, met = Finish(), list(sheets), 0
-        for end in [count] if self.rivals is None else stages(count):
-            running = self._affordable(running, met, end, context, finish)
+        order.sort(key=lambda case: bool(panel.mask[case]))
+        screened, met = Screened(), 0
+        running = [self.examiner.blank(child, panel.cases) for child in children]
+        for end in stages(count) if rivals and self.drops else [count]:
+            running, cut = self._affordable(running, panel, met, end, context)
+            screened.unfinished += [sheet.candidate for sheet in cut]
             await self.examiner.fill([(sheet, order[met:end]) for sheet in running], context)
             seen = np.zeros(count, bool)
             seen[order[:end]] = True
-            running, met = self._sift(running, seen, finish), end
+            going = []
+            for sheet in running:
+                if sheet.met.all() or sheet.failure(panel.mask):
+                    screened.finished.append(sheet)
+                elif not sheet.met[seen].all():
+                    screened.unfinished.append(sheet.candidate)
+                elif rivals and self._behind(sheet, panel, rivals, seen & sheet.answered):
+                    screened.dropped += 1
+                else:
+                    going.append(sheet)
+            running, met = going, end
             if not running:
                 break
-        return finish
+        return screened
 
-    def _sift(self, running: Sequence[Sheet], seen: Mask, finish: Finish) -> list[Sheet]:
-        going = []
-        for sheet in running:
-            if sheet.met.all() or sheet.failure(self.panel.mask):
-                finish.scored.append(sheet)
-            elif not sheet.met[seen].all():
-                finish.unfinished.append(sheet)
-            elif self._behind(sheet, seen & sheet.answered):
-                finish.dropped.append(sheet)
-            else:
-                going.append(sheet)
-        return going
-
-    def _behind(self, sheet: Sheet, cases: Mask) -> bool:
-        if self.panel.regained(sheet) or not cases.any():
+    def _behind(self, sheet: Sheet, panel: Panel, rivals: Sequence[Sequence[Sheet]], cases: Mask) -> bool:
+        if panel.regained(sheet) or not cases.any():
             return False
-        rivals = (self.rivals or {}).get(sheet.candidate.origin.island, ())
-        theirs = [self._criteria(rival, cases) for rival in rivals if rival.answered[cases].any()]
-        return clearly_behind(self._criteria(sheet, cases), np.array(theirs))
+        pareto = self.keeps_front or panel.goal.pareto
+        own_rivals = rivals[sheet.candidate.origin.island % len(rivals)]
+        theirs = [panel.criteria(rival, cases, pareto=pareto) for rival in own_rivals if rival.answered[cases].any()]
+        return clearly_behind(panel.criteria(sheet, cases, pareto=pareto), np.array(theirs))
 
-    def _criteria(self, sheet: Sheet, cases: Mask) -> Array:
-        return self.panel.criteria(sheet, cases, pareto=self.pareto)
-
-    def _affordable(self, running: list[Sheet], met: int, end: int, context: Context, finish: Finish) -> list[Sheet]:
-        """Where another round for all would leave too little for any to finish, only the leaders go on."""
-        count, left = len(self.panel.cases), context.trials_left / self.examiner.repeats
+    def _affordable(
+        self, running: list[Sheet], panel: Panel, met: int, end: int, context: Context
+    ) -> tuple[list[Sheet], list[Sheet]]:
+        """Who goes on, and who waits. Where a round for all would leave too little for any to finish, leaders go."""
+        count, left = len(panel.cases), context.trials_left / self.examiner.repeats
         if left - len(running) * (end - met) >= count - end:
-            return running
-        leaders = sorted(running, key=self._pace, reverse=True)
-        places = max(1, int(left // (count - met) if met else (left - (count - end)) // end))
-        finish.unfinished += leaders[places:]
-        return leaders[:places]
+            return running, []
 
-    def _pace(self, sheet: Sheet) -> float:
-        return float(sheet.means(sheet.answered) @ self.panel.coefficients) if sheet.answered.any() else -np.inf
+        def pace(sheet: Sheet) -> float:
+            return float(sheet.means(sheet.answered) @ panel.coefficients) if sheet.answered.any() else -np.inf
+
+        leaders = sorted(running, key=pace, reverse=True)
+        room = max(1, int(left // (count - met) if met else (left - (count - end)) // end))
+        return leaders[:room], leaders[room:]
+
+
+def stages(cases: int) -> Iterator[int]:
+    """How many cases a child has met at the end of each round."""
+    met = FIRST
+    while met < cases:
+        yield met
+        met += max(BATCH, int(met * GROWTH))
+    yield cases
+
+
+def clearly_behind(child: Array, rivals: Array) -> bool:
+    """Whether, against some rival, even a hopeful reading of the differences is a loss somewhere and a gain nowhere.
+
+    The child, and each rival, has a row for each of the same cases and a column for each criterion. Higher is better.
+    """
+    if len(child) < 2 or not len(rivals):
+        return False
+    differences = child - rivals
+    hope = differences.mean(axis=1) + BOLDNESS * differences.std(axis=1, ddof=1) / np.sqrt(len(child))
+    return bool(((hope <= 0).all(axis=1) & (hope < 0).any(axis=1)).any())

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from coevolve.core.errors import Outage
 from coevolve.core.trial import OK
-from coevolve.tuning.founding import last_line
 from coevolve.tuning.outcome import Outcome
 from coevolve.tuning.service_errors import DOWN
+from coevolve.tuning.sheet import last_line
 from coevolve.tuning.sitting import Sitting
 
 # The pause before each retry, in seconds. A longer failure is better served by a stop that can be resumed.

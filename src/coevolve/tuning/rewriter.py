@@ -10,22 +10,21 @@ import numpy as np
 
 from coevolve.authoring.allowance import Allowance
 from coevolve.authoring.author import Author
-from coevolve.authoring.brief import PROSE, Brief, Draft
+from coevolve.authoring.brief import Draft
 from coevolve.authoring.fault import Unusable
-from coevolve.authoring.roster import Roster
+from coevolve.authoring.rewriter import rewrite_brief
 from coevolve.authoring.wording import Templates
-from coevolve.core.candidate import Attempt, Candidate, Origin
+from coevolve.authoring.writer import Writer
+from coevolve.core.candidate import Candidate, Origin
 from coevolve.core.chat import Model
 from coevolve.core.context import Context
-from coevolve.core.fitness import Scored
+from coevolve.core.generation import Proposal
 from coevolve.core.identity import Json
-from coevolve.core.parameter import ParameterDef, placeholders_in, shown
+from coevolve.core.parameter import shown
 from coevolve.core.space import Space, Values
-from coevolve.tuning.breeding import TRACK, Writing
 from coevolve.tuning.cases import EXPECTATION, Case
 from coevolve.tuning.examples import BOOKKEEPING
 from coevolve.tuning.goal import UNPRICED
-from coevolve.tuning.panel import Panel
 from coevolve.tuning.sheet import Sheet
 
 # Each rewrite sees this many cases, drawn from a few times as many of the worst, so that siblings differ.
@@ -38,63 +37,42 @@ UNTOLD = ("latency", UNPRICED)
 ALLOWANCE = Allowance(repairs=2, turns=0, depth=0, width=0)
 
 
-class Rewriter:
+class Rewriter(Writer):
     """`purpose` tells the model what the whole pipeline is for."""
 
     def __init__(self, models: Sequence[Model], templates: Templates | None = None, purpose: str = "") -> None:
-        self.roster = Roster(models)
-        self._author = Author(templates or Templates(), ALLOWANCE)
+        super().__init__(Author(templates or Templates(), ALLOWANCE), models)
         self._purpose = purpose
 
-    def plan(
-        self, parent: Sheet, values: Values, name: str, space: Space, panel: Panel, origin: Origin, rng: Random
-    ) -> Writing:
+    def rewrite(self, parent: Sheet, values: Values, name: str, space: Space, origin: Origin, rng: Random) -> Proposal:
         """The work that gives `values` with the prompt `name` rewritten. All that it reads is gathered now."""
-        parameter, places, model = space.parameters[name], _worst(parent, panel, rng), self.roster.choose(rng)
+        parameter, places = space.parameters[name], _worst(parent, rng)
         secrets = _secrets([parent.cases[place] for place in places], parent.cases, values[name])
 
         async def check(draft: Draft, context: Context) -> None:
-            _check_form(draft.text.strip(), parameter, values[name])
             _check_copying(draft.text, secrets, name, context)
 
-        wording = {
+        def child(draft: Draft) -> Candidate:
+            return Candidate.of_values(parent.candidate.track, {**values, name: draft.text})
+
+        evidence = {
             "name": name,
             "purpose": self._purpose,
             "description": parameter.description or space.components[name.partition(".")[0]].description,
-            "objectives": {objective.name: objective.direction for objective in panel.goal.objectives},
-            "others": {other: values[other] for other in panel.prompts if other != name},
+            "objectives": {objective.name: objective.direction for objective in parent.goal.objectives},
+            "others": {other: values[other] for other in space.prompts if other != name},
             "placeholders": parameter.placeholders,
-            "max_chars": parameter.max_chars,
-            "means": _means(parent, panel),
+            "means": _means(parent),
             "cases": [_evidence(parent, place) for place in places],
         }
-        brief = Brief(template="tuning_rewrite", values=wording, parent=Draft.of(values[name], PROSE), check=check)
-
-        async def write(context: Context) -> Attempt:
-            def child(draft: Draft, origin: Origin) -> Candidate:
-                rewritten = {**values, name: draft.text.strip()}
-                return Candidate.of_values(TRACK, rewritten, generation=context.generation, origin=origin)
-
-            return (await self._author.write(brief, model, context)).attempt(origin, child)
-
-        return write
-
-    def observe(self, attempts: Sequence[Attempt], standings: Sequence[Scored]) -> None:
-        """Credit each model with what its rewrites gained over their parents."""
-        scores = {each.candidate.id: each.fitness.score for each in standings}
-
-        def gain(attempt: Attempt) -> float | None:
-            child = scores.get(attempt.candidate.id) if attempt.candidate and attempt.status == "new" else None
-            parent = scores.get(attempt.origin.parents[0])
-            return None if child is None or parent is None else child - parent
-
-        self.roster.observe((attempt, gain(attempt)) for attempt in attempts if attempt.origin.model)
+        brief = rewrite_brief(values[name], parameter, "tuning_rewrite", evidence, check=check)
+        return self.write(brief, origin, child, rng)
 
 
-def _worst(sheet: Sheet, panel: Panel, rng: Random) -> list[int]:
-    scores = np.where(sheet.answered, sheet.values @ panel.coefficients, -np.inf)
-    if not panel.goal.separable:
-        scores[sheet.answered] = sheet.table(sheet.answered) @ panel.coefficients
+def _worst(sheet: Sheet, rng: Random) -> list[int]:
+    """A parent that failed has no scores, and its failures are its worst."""
+    case_scores = sheet.scored.fitness.case_scores if sheet.scored else ()
+    scores = np.array(case_scores) if case_scores else np.where(sheet.answered, 0.0, -np.inf)
     met = np.flatnonzero(sheet.met).tolist()
     rng.shuffle(met)
     ranked = sorted(met, key=lambda place: scores[place])
@@ -102,8 +80,8 @@ def _worst(sheet: Sheet, panel: Panel, rng: Random) -> list[int]:
     return rng.sample(pool, min(SHOWN, len(pool)))
 
 
-def _means(sheet: Sheet, panel: Panel) -> dict[str, float]:
-    means = zip(panel.goal.names, sheet.means(sheet.met).tolist(), strict=True) if sheet.answered.any() else ()
+def _means(sheet: Sheet) -> dict[str, float]:
+    means = zip(sheet.goal.names, sheet.means(sheet.met).tolist(), strict=True) if sheet.answered.any() else ()
     return {name: round(mean, 3) for name, mean in means if name not in UNTOLD}
 
 
@@ -144,18 +122,6 @@ def _secrets(seen: Sequence[Case], train: Sequence[Case], prompt: str) -> list[s
     owners = Counter(passage for case in train for passage in _passages(case) & passages)
     already = f" {' '.join(_words(prompt))} "
     return sorted(passage for passage in passages if owners[passage] == 1 and f" {passage} " not in already)
-
-
-def _check_form(text: str, parameter: ParameterDef, parent: str) -> None:
-    if parameter.max_chars is not None and len(text) > parameter.max_chars:
-        raise Unusable(
-            "too_long", f"It has {len(text)} characters, and the limit is {parameter.max_chars}. Shorten it."
-        )
-    if fault := parameter.fault(text):
-        raise Unusable("placeholder", f"That is a prompt {fault}. Put it back.")
-    known = [*(parameter.placeholders or ()), *placeholders_in(parent)]
-    if known and (invented := [name for name in placeholders_in(text) if name not in known]):
-        raise Unusable("placeholder", f"Nothing will fill in {{{invented[0]}}}. Use only the placeholders given.")
 
 
 def _check_copying(text: str, secrets: Sequence[str], name: str, context: Context) -> None:

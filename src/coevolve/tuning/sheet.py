@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coevolve.core.candidate import Candidate
+from coevolve.core.fitness import Scored
 from coevolve.core.trial import OK, Trial
 from coevolve.search.intervals import Array
 from coevolve.tuning.cases import Case
@@ -25,7 +26,8 @@ class Sheet:
     """`values` has a row for each case and a column for each objective: the mean over the repeats.
 
     A case is `met` once all its repeats are, and `answered` if none of them failed. `causes` holds the status of each
-    case that failed, and `trials` a trial of each case met, which is a failed one if there is any.
+    case that failed, and `trials` a trial of each case met, which is a failed one if there is any. `scored` is
+    kept for the panel that last scored it.
     """
 
     def __init__(self, candidate: Candidate, cases: Sequence[Case], goal: Goal) -> None:
@@ -35,11 +37,12 @@ class Sheet:
         self.answered: Mask = np.zeros(len(cases), bool)
         self.causes: dict[int, str] = {}
         self.trials: dict[int, Trial] = {}
-        self._goal = goal
+        self.goal = goal
+        self.scored: Scored | None = None
 
     def enter(self, place: int, trials: Sequence[Trial]) -> None:
         self.met[place], self.trials[place] = True, trials[0]
-        rows = [self._goal.read(trial) for trial in trials]
+        rows = [self.goal.read(trial) for trial in trials]
         for trial, row in zip(trials, rows, strict=True):
             if not trial.ok or None in row:
                 self.causes[place], self.trials[place] = MISSING if trial.status == OK else trial.status, trial
@@ -58,12 +61,12 @@ class Sheet:
     def table(self, panel: Mask) -> Array:
         """The rows of these cases, of which it answered some. Their means are its objectives."""
         table, answered = self.values[panel], self.answered[panel]
-        if not self._goal.separable:
-            column = self._goal.names.index(CORRELATION)
+        if not self.goal.separable:
+            column = self.goal.names.index(CORRELATION)
             human = np.array([self.trials[int(i)].metrics["human"] for i in np.flatnonzero(panel & self.answered)])
             table[answered, column] = correlation_parts(table[answered, column], human)
         if not answered.all():
-            table[~answered] = self._goal.worst(table[answered])
+            table[~answered] = self.goal.worst(table[answered])
         return table
 
     def means(self, panel: Mask) -> Array:
@@ -73,4 +76,9 @@ class Sheet:
     def explain(self, place: int) -> str:
         """What went wrong with a case that failed."""
         trial = self.trials[place]
-        return (self._goal.lacking(trial) if trial.ok else trial.feedback) or trial.status
+        return (self.goal.lacking(trial) if trial.ok else trial.feedback) or trial.status
+
+
+def last_line(text: str) -> str:
+    """Of a traceback, that is the error itself."""
+    return text.strip().rpartition("\n")[2][:300]

@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from coevolve.core.errors import InputError, did_you_mean
-from coevolve.core.identity import content_id
-from coevolve.core.normalise import normalise_code
+from coevolve.core.identity import content_id, normalise_code
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,23 @@
-"""A generation of the distribution method: many samples meet a few shared cases, within a share of the budget."""
+"""The distribution method: many samples meet a minibatch of shared cases, and the distribution learns from them."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from itertools import islice
 
 import numpy as np
 
-from coevolve.core.context import Context
-from coevolve.core.identity import stream
+from coevolve.core.candidate import Attempt, Candidate, Origin
+from coevolve.core.context import Context, History
+from coevolve.core.identity import Json, stream
 from coevolve.core.settings import Settings
+from coevolve.core.space import Space, Values
+from coevolve.search.distribution import Distribution
+from coevolve.search.parts import Operator, Slot
+from coevolve.search.population import Population
 from coevolve.tuning.examiner import Examiner
 from coevolve.tuning.panel import Panel
+from coevolve.tuning.race import Race, Screened
 from coevolve.tuning.sheet import Mask, Sheet
 
 SAMPLES_A_MEMBER = 2
@@ -94,3 +100,64 @@ class Survey:
         if not shared.any():
             return 0.0
         return float(sheet.means(shared) @ self.panel.coefficients) if sheet.answered[shared].any() else None
+
+
+class EvolutionStrategy(Operator):
+    """Proposes samples of a `search.distribution`, and screens them. What is held stays as in `start`."""
+
+    def __init__(self, space: Space, start: Values, settings: Settings, race: Race) -> None:
+        self._space, self._start, self._settings, self._race = space, start, settings, race
+        self._distribution: Distribution | None = None
+        self._cursor = 0
+
+    def count(self) -> int:
+        return sample_count(self._settings)
+
+    def propose(self, slots: Sequence[Slot]) -> list[Attempt]:
+        first = slots[0]
+        champion = first.parents.members[0].candidate
+        samples = self._belief(champion).sample(self._space, self._start, len(slots), first.rng)
+        return [Attempt.made(_child(champion, values, "sample", first.planning.generation)) for values in samples]
+
+    async def screen(
+        self,
+        attempts: Sequence[Attempt],
+        unfinished: Sequence[Candidate],
+        population: Population,
+        panel: Panel,
+        context: Context,
+    ) -> Screened:
+        """At the end of an epoch, the updated distribution's favourite meets every case."""
+        examiner, champion, cases = self._race.examiner, population.front[0].candidate, panel.cases
+        share = Share.of(context.generation, context.trials_left / examiner.repeats, len(cases), self._settings)
+        samples = dict.fromkeys(each.candidate for each in attempts if each.candidate)
+        sheets = [examiner.blank(sample, cases) for sample in samples]
+        survey = Survey(examiner, panel, self._settings.seed)
+        scores, self._cursor = await survey.run(sheets, share.meetings, self._cursor, context)
+        self._distribution = self._belief(champion).updated(self._space, [each.values for each in samples], scores)
+        finished = {sheet.candidate: sheet for sheet in sheets if sheet.met.all() or sheet.failure(panel.mask)}
+        if share.challenge and context.trials_left >= len(cases) * examiner.repeats:
+            values = self._distribution.favourite(self._space, self._start)
+            favourite = _child(champion, values, "favourite", context.generation)
+            if context.history.tried(favourite.id):
+                favourite = context.history.candidate(favourite.id)
+            raced = await self._race.run([favourite], panel, None, context)
+            finished |= {sheet.candidate: sheet for sheet in raced.finished}
+        return Screened(list(finished.values()), pending=not any(sheet.met.all() for sheet in finished.values()))
+
+    def save(self) -> dict[str, Json]:
+        return {"distribution": asdict(self._distribution) if self._distribution else None, "cursor": self._cursor}
+
+    def restore(self, state: Mapping[str, Json], history: History) -> None:
+        self._distribution = Distribution(**state["distribution"]) if state.get("distribution") else None
+        self._cursor = state.get("cursor", 0)
+
+    def forget(self) -> None:
+        self._distribution = None
+
+    def _belief(self, champion: Candidate) -> Distribution:
+        return self._distribution or Distribution.around(self._space, champion.values)
+
+
+def _child(champion: Candidate, values: Values, operator: str, generation: int) -> Candidate:
+    return Candidate.of_values(champion.track, values, generation=generation, origin=Origin(operator, (champion.id,)))

@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
 
 from coevolve.core.conclusion import Verdict
 from coevolve.core.context import Context
 from coevolve.core.identity import content_id
 from coevolve.search.intervals import FEWEST
+from coevolve.search.verdict import verdict_on
 from coevolve.tuning.cases import Case
 from coevolve.tuning.comparison import Comparison
-from coevolve.tuning.founding import last_line
 from coevolve.tuning.scorer import UNSCORED
-from coevolve.tuning.sheet import UNSCORED_SHARE
+from coevolve.tuning.sheet import UNSCORED_SHARE, last_line
 
 # With fewer cases than this, a gain of half a deviation is missed more often than one time in five.
 FEW = 34
@@ -44,27 +43,17 @@ def _judged(comparison: Comparison, kind_of_case: str) -> Verdict:
     change, cases = comparison.overall, f"{count} {kind_of_case} case{'s' * (count != 1)}"
     gain = change.gain
     moved = f"On {cases}, {measure} went from {change.before:.4g} to {change.after:.4g}"
-    improved = gain.low is not None and gain.low > 0 and not comparison.failed_by(comparison.after)
-    kind: Literal["improved", "no_gain_shown", "unverified"]
+    verdict = verdict_on(gain, measure, cases=count, before=change.before, after=change.after)
     if comparison.before.candidate == comparison.after.candidate:
-        kind, reason = "no_gain_shown", "No configuration beat the starting one on the training cases."
-    elif gain.low is None or gain.high is None:
-        kind, reason = "unverified", f"{moved}, but that is too few cases to tell: it takes {FEWEST} at the very least."
-    else:
-        kind = "improved" if improved else "no_gain_shown"
-        interval = f"a gain of {gain.mean:.3g} (95% interval {gain.low:.3g} to {gain.high:.3g})"
-        reason = " ".join([f"{moved}: {interval}.", *_remarks(comparison, gain.low)])
-    return Verdict(
-        kind=kind,
-        reason=reason,
-        measure=measure,
-        cases=count,
-        before=change.before,
-        after=change.after,
-        gain=gain.mean,
-        low=gain.low,
-        high=gain.high,
-    )
+        reason = "No configuration beat the starting one on the training cases."
+        return replace(verdict, kind="no_gain_shown", reason=reason)
+    if gain.low is None or gain.high is None:
+        reason = f"{moved}, but that is too few cases to tell: it takes {FEWEST} at the very least."
+        return replace(verdict, kind="unverified", reason=reason)
+    if comparison.failed_by(comparison.after):
+        verdict = replace(verdict, kind="no_gain_shown")
+    interval = f"a gain of {gain.mean:.3g} (95% interval {gain.low:.3g} to {gain.high:.3g})"
+    return replace(verdict, reason=" ".join([f"{moved}: {interval}.", *_remarks(comparison, gain.low)]))
 
 
 def _obstacle(comparison: Comparison, kind_of_case: str) -> str | None:

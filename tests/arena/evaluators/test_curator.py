@@ -1,8 +1,9 @@
 import asyncio
+from functools import partial
 
 from coevolve.arena.cases import Case
-from coevolve.arena.evaluators.curator import smallest_failure
-from coevolve.arena.panel import Exhibit, hung
+from coevolve.arena.input_space import FunctionInputs
+from coevolve.arena.panel import HallEntry, add_counter_example
 from tests.support.functions import function
 from tests.support.problems import referee_of, scout_of
 
@@ -15,12 +16,14 @@ def test_a_counter_example_shrinks_to_a_valid_one_that_fails_in_the_same_way(san
     async def run():
         scout = await scout_of(sandbox, program, ANCHOR, [([-70, -31, -55, -12, -98],)])
         [trial] = await referee_of(scout).trials(program, scout.home)
-        return await smallest_failure(referee_of(scout), scout, program, scout.home[0], trial)
+        return await FunctionInputs(referee_of(scout), scout).shrink(program, scout.home[0], trial)
 
     case, trial = asyncio.run(run())
     assert (case.values, case.answer, trial.status) == (([-1, -1],), -1, "wrong")
 
 
 def test_a_full_hall_of_fame_drops_the_oldest_case_that_every_survivor_passes():
-    old, solved, later, new = (Exhibit(Case(name), "", "", "", 0) for name in ("old", "solved", "later", "new"))
-    assert hung([old, solved, later], [new, old], lambda case: case.args == "old", 3) == [old, later, new]
+    old, solved, later, new = (HallEntry(Case(name), "", "", "", 0) for name in ("old", "solved", "later", "new"))
+    add = partial(add_counter_example, still_fails=lambda case: case.args == "old", capacity=3)
+    assert add([old, solved, later], new) == (old, later, new)
+    assert add([old, solved, later], old) == (old, solved, later)

@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from coevolve.arena.evaluators.breeding import listing
-from coevolve.arena.evaluators.suites import examine
+from coevolve.arena.evaluator_gate import examine
+from coevolve.arena.input_space import listing
 from tests.support.functions import function
 from tests.support.problems import referee_of, scout_of
 

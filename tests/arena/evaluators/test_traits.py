@@ -1,7 +1,9 @@
 import asyncio
 
 from coevolve.arena.cases import Case
-from coevolve.arena.evaluators.traits import Survey, Traits, cover, worth
+from coevolve.arena.evaluators.coverage import cover, worth
+from coevolve.arena.harness import Traits
+from coevolve.arena.tracing import Survey
 from tests.support.functions import function
 from tests.support.problems import admitted, scout_of
 

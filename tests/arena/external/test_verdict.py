@@ -1,7 +1,7 @@
 import pytest
 
 from coevolve import EvolutionEngine, ExternalTask
-from coevolve.arena.external.verdict import rerun_verdict, shown_worse
+from coevolve.arena.external.verdict import did_worse, rerun_verdict
 from coevolve.core.trial import Trial
 from tests.release.runs import rows
 from tests.support.scripted import block
@@ -72,4 +72,4 @@ def trials(*scores):
     ],
 )
 def test_what_reruns_show(before, after, kind, worse):
-    assert (rerun_verdict(before, after, seeded=True).kind, shown_worse(before, after)) == (kind, worse)
+    assert (rerun_verdict(before, after, seeded=True).kind, did_worse(before, after)) == (kind, worse)

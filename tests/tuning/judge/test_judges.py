@@ -9,7 +9,7 @@ from coevolve.authoring.fault import Unusable
 from coevolve.authoring.wording import Templates
 from coevolve.core.chat import Reply
 from coevolve.core.errors import InputError
-from coevolve.tuning.judge.expectation import examine
+from coevolve.tuning.expectation import examine
 from coevolve.tuning.judge.judges import Answer, appoint
 from coevolve.tuning.judge.rubric import DIMENSIONS, Rubric
 from coevolve.tuning.judge.score import Unscored

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from coevolve.api.files.text import read_bytes, read_text
+from coevolve.arena.anchor import AnchorFile
 from coevolve.arena.cases import Case
-from coevolve.arena.problem import parse
+from coevolve.arena.function_problem import parse
 from coevolve.core.errors import InputError
 from coevolve.sandbox import codec
 
@@ -54,6 +55,14 @@ def require_synchronous(source: SourceFile, function: str) -> None:
             "awaited. Move the work into a plain def, and name that one.",
             key=["program"],
         )
+
+
+def anchor_file(source: SourceFile | None, folder: Path) -> AnchorFile | None:
+    if source is None:
+        return None
+    beside = neighbours(source.text, source.path.parent if source.path else folder)
+    beside.pop("anchor.py", None)
+    return AnchorFile(source.text, source.name, beside, str(source.path or ""))
 
 
 def matching(folder: Path, patterns: Sequence[str], key: str) -> list[Path]:

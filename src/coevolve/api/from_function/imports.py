@@ -6,7 +6,7 @@ import sysconfig
 from pathlib import Path
 
 from coevolve.api.files.program_sources import neighbours
-from coevolve.arena.problem import parse
+from coevolve.arena.function_problem import parse
 from coevolve.authoring.markers import lines_of
 
 

@@ -7,7 +7,7 @@ import warnings
 from contextlib import suppress
 from typing import Any
 
-from coevolve.arena.problem import parse
+from coevolve.arena.function_problem import parse
 from coevolve.authoring.markers import lines_of
 
 MOST_SPECIAL = 20

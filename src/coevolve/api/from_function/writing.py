@@ -14,8 +14,8 @@ from coevolve.api.from_function.parameters import Parameter, draws, parameters_o
 from coevolve.api.from_function.probing import Probe
 from coevolve.api.from_function.reading import assignments, doctest_calls, excerpt, special_characters
 from coevolve.api.from_function.shapes import COLLECTIONS, SCALARS, TEXT
+from coevolve.arena.function_problem import definition, parse
 from coevolve.arena.inputs.literals import literal
-from coevolve.arena.problem import definition, parse
 from coevolve.arena.running import ending
 from coevolve.arena.signatures import Signature
 from coevolve.core.errors import InputError

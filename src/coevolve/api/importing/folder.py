@@ -18,7 +18,7 @@ from coevolve.api.importing.translation import Translation
 from coevolve.api.kinds.external import ExternalTask
 from coevolve.api.task_file import FILE_NAME
 from coevolve.arena.external.readings import SCORE
-from coevolve.arena.problem import parse
+from coevolve.arena.function_problem import parse
 from coevolve.core.errors import InputError
 
 TOOLS = {"openevolve": "OpenEvolve", "shinka": "ShinkaEvolve"}

@@ -9,9 +9,9 @@ from pydantic import Field
 from coevolve.api.kinds.tune import Cases, TuningKeys
 from coevolve.api.task import Task, Workshop
 from coevolve.core.errors import InputError
-from coevolve.core.job import Estimate, Job
 from coevolve.core.space import Space
 from coevolve.core.usage import Usage
+from coevolve.engine.job import Estimate, Job
 from coevolve.tuning.goal import Goal
 from coevolve.tuning.job import TuningJob
 from coevolve.tuning.judge.calibration import MARKS, Calibration, check_case, rating_scale

@@ -1,16 +1,24 @@
 """The external task: a program of any language, and an OpenEvolve or ShinkaEvolve evaluator that runs it."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, JsonValue
 
-from coevolve.api.kinds.program import WITHOUT_A_MODEL, Section, TrackSpec
+from coevolve.api.files.program_sources import declared_files, neighbours, read_source
+from coevolve.api.kinds.program import WITHOUT_A_MODEL, Section, setup_of
 from coevolve.api.task import TUNING_ONLY, Task, Workshop
-from coevolve.arena.writers.options import WriterOptions
-from coevolve.core.job import Job
+from coevolve.arena.options import TrackSpec, WriterOptions
+from coevolve.arena.statement import Layout
+from coevolve.core.errors import InputError
+from coevolve.core.execution import Limits
+from coevolve.engine.job import Job
 
+# Where a fence's word is not the file's suffix.
+LANGUAGES = {"py": "python", "h": "c", "cc": "cpp", "cu": "cuda", "jl": "julia", "js": "javascript", "rs": "rust"}
+PROCESSES, OUTPUT_KB = 256, 16_384
 MOST_SECONDS, LEAST_MEMORY_MB = 86_400, 16
 
 
@@ -54,6 +62,41 @@ class ExternalTask(Task):
         return [*TUNING_ONLY, "models.evaluator", "authoring.evaluator", *cascade]
 
     async def _build(self, workshop: Workshop) -> Job:
-        from coevolve.api.kinds.external_job import build
+        from coevolve.arena.external.evaluator import Evaluator
+        from coevolve.arena.external.job import ExternalJob
 
-        return build(self, workshop)
+        folder = workshop.folder
+        sources, script = self._sources(folder), _inside(self.evaluator, "evaluator")
+        code, names = read_source(folder, script, "evaluator").text, tuple(sources)
+        suffix = Path(names[0]).suffix.removeprefix(".").lower()
+        layout = Layout(self.language or LANGUAGES.get(suffix, suffix or "text"), names if len(names) > 1 else ())
+        modules = {name: content for name, content in neighbours(code, folder).items() if name.endswith(".py")}
+        texts = {name: text.encode() for name, text in (sources | {script: code}).items()}
+        evaluator = Evaluator(
+            sandbox=workshop.sandbox,
+            protocol=self.protocol,
+            script=script,
+            names=names,
+            layout=layout,
+            files=modules | declared_files(folder, self.files, ()) | texts,
+            limits=Limits(**self.limits.model_dump(), processes=PROCESSES, output_kb=OUTPUT_KB),
+            tools=[os.path.expanduser(path) for path in self.tools],
+            cascade=self.cascade,
+            arguments=self.arguments,
+        )
+        seeds = layout.seeds(sources, workshop.seeds)
+        return ExternalJob(setup_of(self, workshop), evaluator, self.description, seeds, self.reruns)
+
+    def _sources(self, folder: Path) -> dict[str, str]:
+        given = [self.program] if isinstance(self.program, str) else self.program
+        names = [_inside(name, "program") for name in given]
+        if not names or len(set(names)) < len(names):
+            raise InputError("program lists no file, or one of them twice. Name each file once.", key=["program"])
+        return {name: read_source(folder, name, "program", python=name.endswith(".py")).text for name in names}
+
+
+def _inside(name: str, key: str) -> str:
+    path = Path(name)
+    if path.is_absolute() or ".." in path.parts or "\n" in name:
+        raise InputError(f"{key} has {name!r}, which is not a file inside the task's folder. Copy it there.", key=[key])
+    return path.as_posix()

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from coevolve.api.kinds.tune import Cases, TuningKeys
 from coevolve.api.task import Workshop
 from coevolve.core.errors import InputError
-from coevolve.core.job import Job
+from coevolve.engine.job import Job
 from coevolve.tuning.judge.component import refuse_own_judge
 
 if TYPE_CHECKING:

@@ -2,15 +2,33 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from coevolve.api.files.program_sources import (
+    SourceFile,
+    anchor_file,
+    declared_files,
+    matching,
+    read_examples,
+    read_source,
+    require_synchronous,
+)
 from coevolve.api.task import TUNING_ONLY, Task, Workshop
-from coevolve.arena.writers.options import WriterOptions
-from coevolve.core.job import Job
-
-Operator = Literal["model", "builtin"]
+from coevolve.arena.cases import distinct
+from coevolve.arena.function_problem import FunctionProblem
+from coevolve.arena.goals import goal_named
+from coevolve.arena.input_space import listing
+from coevolve.arena.options import TrackSpec, WriterOptions
+from coevolve.arena.problem import EVALUATOR, PROGRAM, candidate_of
+from coevolve.arena.statement import PYTHON
+from coevolve.arena.tracks import Setup
+from coevolve.authoring.wording import Templates
+from coevolve.core.errors import InputError
+from coevolve.core.execution import Limits
+from coevolve.core.fitness import Descriptor
+from coevolve.engine.job import Job
 
 # Built-in edits cost no money, so a run without a model searches wider and waits longer.
 WITHOUT_A_MODEL = {"population_size": 16, "max_generations": 100, "patience": 20}
@@ -18,13 +36,6 @@ WITHOUT_A_MODEL = {"population_size": 16, "max_generations": 100, "patience": 20
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class TrackSpec(Section):
-    operators: list[Operator] | None = Field(
-        None, description="By default the built-in ones, and the model where one is set. An empty list freezes it."
-    )
-    population: int | None = Field(None, ge=1, description="Proposals a generation, shared among the operators.")
 
 
 class TracksSpec(Section):
@@ -81,6 +92,75 @@ class ProgramTask(Task):
         return TUNING_ONLY
 
     async def _build(self, workshop: Workshop) -> Job:
-        from coevolve.api.kinds.program_job import build
+        from coevolve.arena.build import build
 
-        return await build(self, workshop)
+        folder, setup = workshop.folder, setup_of(self, workshop)
+        keys = [key for key in (PROGRAM, "anchor", EVALUATOR) if getattr(self, key)]
+        sources = {key: read_source(folder, getattr(self, key), key) for key in keys}
+        if PROGRAM in sources:
+            require_synchronous(sources[PROGRAM], self.function)
+        paths = matching(folder, self.opponents, "opponents")
+        opponents = [read_source(folder, path.relative_to(folder), "opponents") for path in paths]
+        problem = self._problem(workshop, setup, sources, opponents)
+        names = {each.id: source.name for each, source in zip(problem.opponents, opponents, strict=True)}
+        names |= {candidate_of(key, source.text).id: source.name for key, source in sources.items()}
+        return await build(setup, problem, anchor_file(sources.get("anchor"), folder), names)
+
+    def _problem(
+        self, workshop: Workshop, setup: Setup, sources: Mapping[str, SourceFile], opponents: Sequence[SourceFile]
+    ) -> FunctionProblem:
+        if not self.evaluator and not self.examples:
+            raise InputError(
+                "The task has no cases. Give an evaluator, whose cases(rng) yields tuples of arguments, or examples.",
+                key=["evaluator"],
+            )
+        folder, seed = workshop.folder, sources.get(PROGRAM)
+        examples = distinct(read_examples(folder, self.examples)) if self.examples else []
+        evaluator = sources[EVALUATOR].text if EVALUATOR in sources else listing(case.values for case in examples)
+        hidden = [source.path for source in sources.values()]
+        if self.examples and not isinstance(self.examples, list):
+            hidden.append(folder / self.examples)
+        programs = PYTHON.seeds({seed.name: seed.text} if seed else {}, workshop.seeds)
+        goal = goal_named(self.goal, programs[0].id if programs else None)
+        return FunctionProblem(
+            description=self.description,
+            function=self.function,
+            goal=goal,
+            programs=programs,
+            evaluator=candidate_of(EVALUATOR, evaluator),
+            limits=Limits(**self.limits.model_dump()),
+            examples=tuple(examples),
+            opponents=tuple(candidate_of(PROGRAM, source.text) for source in opponents),
+            files=declared_files(folder, self.files, hidden),
+            descriptors=tuple(Descriptor(name, tuple(edges)) for name, edges in self.descriptors.items()),
+            show_evaluator=self.show_evaluator,
+            max_cases=self.max_cases or setup.usual_max_cases,
+            fresh_cases=goal.timed if self.fresh_cases is None else self.fresh_cases,
+        )
+
+
+class ProgramKeys(Protocol):
+    """What the tasks that evolve programs have in common."""
+
+    @property
+    def tracks(self) -> BaseModel: ...
+
+    prompt: str | Path | None
+    templates: Path | None
+    authoring: WriterOptions
+    allow_weak_isolation: bool
+
+
+def setup_of(task: ProgramKeys, workshop: Workshop) -> Setup:
+    folder = workshop.folder
+    return Setup(
+        settings=workshop.settings,
+        budget=workshop.budget,
+        roles=workshop.roles,
+        sandbox=workshop.sandbox,
+        templates=Templates(folder / task.templates if task.templates else None),
+        authoring=task.authoring,
+        tracks=dict(task.tracks),
+        seed_prompt=read_source(folder, task.prompt, "prompt", python=False).text if task.prompt else None,
+        allow_weak_isolation=task.allow_weak_isolation,
+    )

@@ -18,9 +18,9 @@ from coevolve.api.task import Task, Workshop
 from coevolve.authoring.wording import Templates
 from coevolve.core.errors import InputError
 from coevolve.core.identity import content_id
-from coevolve.core.job import Job
 from coevolve.core.space import Space
 from coevolve.core.trial import FREE
+from coevolve.engine.job import Job
 from coevolve.models.embedding.evolution import EmbeddingRun
 from coevolve.models.roles import typical_usage
 from coevolve.tuning.baseline import Baseline

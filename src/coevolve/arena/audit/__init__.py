@@ -1,5 +1,1 @@
 """The verdict of a program task: the champion against the start, both measured afresh on cases new to the search."""
-
-from coevolve.arena.audit.rule import compared
-
-__all__ = ["compared"]

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from coevolve.arena.audit.measuring import Measurer
-from coevolve.arena.audit.rule import Evidence, Ruling, compared, shown_worse
+from coevolve.arena.audit.rule import Evidence, Ruling
+from coevolve.search.verdict import compared, shown_worse
 
 
 class CorrectnessRule:

@@ -93,7 +93,7 @@ async def large_pairs(referee: Referee, goal: Goal, champion: Candidate, cases: 
 
     An input that is merely too dear is left out, unless speed is the goal and the start needs under half the limit.
     """
-    referee, start, limits = referee.apart("large", races=False), referee.problem.start, referee.problem.limits
+    referee, start, limits = referee.untimed(), referee.problem.start, referee.problem.limits
     if not goal.timed:
         limits = replace(limits, seconds=min(limits.seconds, SECONDS))
     after = await referee.within(limits).trials(champion.text, cases, patience=1)

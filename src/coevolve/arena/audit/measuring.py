@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from coevolve.arena.cases import Case
-from coevolve.arena.referee import Referee, merged
+from coevolve.arena.matrix import TrialMatrix, merged
+from coevolve.arena.referee import Referee
 from coevolve.arena.timing import Timer, Timing
 from coevolve.core.candidate import Candidate
 from coevolve.core.context import Context, Play
@@ -37,6 +38,7 @@ class Measurer:
     """Nothing is read from the journal: a file or the machine may have changed since a trial was recorded."""
 
     referee: Referee
+    matrix: TrialMatrix
     champion: Candidate
     context: Context
 
@@ -62,7 +64,7 @@ class Measurer:
 
     async def checks(self, cases: Sequence[Case]) -> list[Pair]:
         """Run both on the cases, outside the budget, as the search scouts for inputs."""
-        referee = self.referee.apart("check", races=False)
+        referee = self.referee.untimed()
         after = await referee.trials(self.champion.text, cases)
         if self.start is None:
             return [Pair(case, None, trial) for case, trial in zip(cases, after, strict=True)]
@@ -77,7 +79,7 @@ class Measurer:
             return [await self._race(by_id[each.opponent], lap, at) for at, each in enumerate(meetings)]
 
         meetings = [Meeting(self.champion, case.id) for case in cases]
-        trials = await self._afresh(f"audit race {lap}:{self.referee.scorer}", meetings, play)
+        trials = await self._afresh(f"audit race {lap}:{self.matrix.scorer}", meetings, play)
         if not all(trial.ok for trial in trials):
             return None
         times = [trial.metrics for trial in trials]
@@ -91,7 +93,7 @@ class Measurer:
             timing = await Timer(problem, self.referee.anchor.sandbox).cold(problem.programs[0].text, case)
             return timing.again if timing else 0.0
 
-        return float(await self.context.remember(["audit seconds", self.referee.scorer, case.id], measure))
+        return float(await self.context.remember(["audit seconds", self.matrix.scorer, case.id], measure))
 
     async def _race(self, case: Case, lap: int, place: int) -> Trial:
         """Who runs first alternates, since the second finds the machine's caches warm."""
@@ -106,11 +108,12 @@ class Measurer:
         )
 
     async def _trials(self, program: Candidate, cases: Sequence[Case], number: int) -> list[Trial]:
-        referee = self.referee.apart(f"audit {number}", races=False, first_repeat=SEEDS_APART * (number + 1))
+        referee = self.referee.untimed(first_repeat=SEEDS_APART * (number + 1))
+        scorer = self.matrix.apart(f"audit {number}").scorer
         play = partial(_play, referee, {case.id: case for case in cases})
         repeats = [
-            await self._afresh(referee.scorer, [Meeting(program, case.id, repeat) for case in cases], play)
-            for repeat in range(referee.repeats)
+            await self._afresh(scorer, [Meeting(program, case.id, repeat) for case in cases], play)
+            for repeat in range(self.matrix.repeats)
         ]
         return [merged(trials) for trials in zip(*repeats, strict=True)]
 

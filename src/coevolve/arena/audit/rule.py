@@ -2,15 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
 from typing import Protocol
-
-import numpy as np
 
 from coevolve.arena.audit.measuring import Measurer, Pair
 from coevolve.arena.cases import Case, distinct
 from coevolve.core.conclusion import Verdict
-from coevolve.search.intervals import paired_interval
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,29 +54,6 @@ class Rule(Protocol):
         """How many trials `decide` is expected to run."""
 
     async def decide(self, evidence: Evidence, measurer: Measurer) -> Ruling: ...
-
-
-def compared(
-    measure: str, old: Sequence[float], new: Sequence[float], *, sign: int = 1, groups: Sequence[str] = ()
-) -> Verdict:
-    """`improved` if the paired interval is above zero. With a `sign` of -1, less is better. The reason is empty."""
-    groups = groups or [str(at) for at in range(len(old))]
-    interval = paired_interval(sign * np.array(old), sign * np.array(new), groups)
-    return Verdict(
-        kind="improved" if interval.low is not None and interval.low > 0 else "no_gain_shown",
-        reason="",
-        measure=measure,
-        cases=len(old),
-        before=fmean(old),
-        after=fmean(new),
-        gain=interval.mean,
-        low=interval.low,
-        high=interval.high,
-    )
-
-
-def shown_worse(verdict: Verdict) -> bool:
-    return verdict.high is not None and verdict.high < 0
 
 
 def without_gain(evidence: Evidence, measurer: Measurer) -> Ruling | None:

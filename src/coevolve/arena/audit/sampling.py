@@ -4,11 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from coevolve.arena.audit.speed import RACES
-from coevolve.arena.cases import Case, distinct, smallest_first
+from coevolve.arena.cases import Case, Row, distinct, smallest_first
 from coevolve.arena.fresh import Well
 from coevolve.arena.goals import Goal
 from coevolve.arena.panel import Panel
-from coevolve.arena.referee import Row
 from coevolve.core.candidate import Candidate
 from coevolve.search.intervals import FEWEST
 
@@ -58,7 +57,7 @@ class Sampler:
             cases += await self.well.varied(slowest[:SLOWEST], share)
             small = smallest_first(small)[: max(8, len(small) // 2)]
         evolved = [case for suite in panel.suites.values() for case in suite]
-        groups = [group for group in ([exhibit.case for exhibit in panel.hall], small, evolved) if group]
+        groups = [group for group in ([entry.case for entry in panel.hall], small, evolved) if group]
         for number, parents in enumerate(groups):
             cases += await self.well.varied(parents, max(0, size - len(cases)) // (len(groups) - number))
         return cases

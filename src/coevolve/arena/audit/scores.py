@@ -5,10 +5,11 @@ from dataclasses import replace
 from statistics import fmean
 
 from coevolve.arena.audit.measuring import Measurer, Pair
-from coevolve.arena.audit.rule import Evidence, Ruling, compared, shown_worse, without_gain
+from coevolve.arena.audit.rule import Evidence, Ruling, without_gain
 from coevolve.arena.goals import scales
 from coevolve.core.conclusion import Verdict
 from coevolve.search.intervals import FEWEST
+from coevolve.search.verdict import compared, shown_worse
 
 
 class ScoreRule:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 from coevolve.arena.audit.enlarging import repetitive
 from coevolve.arena.audit.measuring import Measurer
-from coevolve.arena.audit.rule import Evidence, Ruling, compared, shown_worse, without_gain
+from coevolve.arena.audit.rule import Evidence, Ruling, without_gain
 from coevolve.arena.cases import Case, smallest_first
 from coevolve.arena.goals import Fast
 from coevolve.arena.timing import Timing
 from coevolve.core.conclusion import Verdict
 from coevolve.search.intervals import FEWEST
+from coevolve.search.verdict import compared, shown_worse
 
 RACES, LAPS, ENLARGED = 16, FEWEST, 2
 # The sandbox takes about 0.15 ms for any call. A case that takes this long has room to show a gain.

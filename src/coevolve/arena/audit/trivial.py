@@ -33,7 +33,7 @@ async def trivial_programs(referee: Referee, goal: Goal, cases: Sequence[Case]) 
 
 async def unexposed(referee: Referee, goal: Goal, pairs: Sequence[Pair]) -> str | None:
     """What a trivial program does that is no worse on any case than the start and the champion, if there is one."""
-    referee = referee.apart("trivial", races=False)
+    referee = referee.untimed()
     for name, source in (await trivial_programs(referee, goal, [pair.case for pair in pairs])).items():
         if await _holds(referee, source, pairs[:FIRST]) and await _holds(referee, source, pairs[FIRST:]):
             return name

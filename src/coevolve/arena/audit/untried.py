@@ -9,8 +9,8 @@ from typing import Any
 
 from coevolve.arena.audit.enlarging import extent
 from coevolve.arena.cases import Case, clipped, smallest_first
+from coevolve.arena.function_problem import parse, signature_in
 from coevolve.arena.inputs.literals import literal
-from coevolve.arena.problem import parse, signature_in
 from coevolve.arena.scouting import Scout
 from coevolve.arena.signatures import Signature
 from coevolve.core.candidate import Candidate

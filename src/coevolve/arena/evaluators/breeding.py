@@ -1,56 +1,103 @@
 """The built-in operator for evaluators: vary the parents' inputs, and write the best of old and new as a list."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 
+from coevolve.arena.assessor import ProgramAssessor
 from coevolve.arena.cases import Case, distinct, smallest_first
-from coevolve.arena.evaluators.traits import Survey, Traits, cover
-from coevolve.arena.goals import Goal
-from coevolve.arena.inputs.literals import Args, imports, literal
-from coevolve.arena.problem import EVALUATOR, candidate_of, definition
-from coevolve.arena.referee import Referee
+from coevolve.arena.evaluators.assessor import EvaluatorAssessor
+from coevolve.arena.evaluators.coverage import cover
+from coevolve.arena.evaluators.draws import Draws
+from coevolve.arena.harness import InputSpace, Tracer, Traits
+from coevolve.arena.matrix import TrialMatrix
+from coevolve.arena.problem import EVALUATOR, Problem, candidate_of
 from coevolve.core.candidate import Attempt, Candidate, Origin
 from coevolve.core.context import Context
+from coevolve.core.generation import Proposal
+from coevolve.search.parts import Operator, Slot
 
-VARIANTS = {"correct": 64, "fast": 24, "score": 24}
 WITNESSES = 2  # Cases kept for each program that is exposed: more would be the same fault again.
 
 
+@dataclass(frozen=True)
+class SuiteMutation(Operator):
+    """Fills `slots` in a generation. While an evolving champion has a known fault to mend, more of them are little
+    use, so it fills one."""
+
+    draws: Draws
+    assessor: EvaluatorAssessor
+    programs: ProgramAssessor
+    slots: int
+    crossover_rate: float
+    programs_evolve: bool
+
+    def count(self) -> int:
+        targets = self.assessor.targets
+        mending = targets and targets[0].fitness.passed < 1 and self.programs_evolve and self.programs.goal.repairs
+        return min(self.slots, 1) if mending else self.slots
+
+    def propose(self, slots: Sequence[Slot]) -> Iterator[Proposal]:
+        problem, panel = self.draws.problem, self.programs.panel
+        best = [each.candidate for each in self.assessor.targets]
+        kin = [*panel.home, *(entry.case for entry in panel.hall)]
+        for slot in slots:
+            if not slot.parents.members:
+                continue
+            parents = [slot.parents.draw(slot.rng)]
+            if slot.rng.random() < self.crossover_rate:
+                parents.append(slot.parents.draw(slot.rng))
+            yield SuiteSearch(
+                problem=problem,
+                inputs=self.draws.inputs,
+                matrix=self.programs.matrix,
+                tracer=self.assessor.tracer,
+                parents=list(dict.fromkeys(parent.candidate for parent in parents)),
+                cases=distinct(case for parent in parents for case in parent.evaluation.cases)[
+                    -4 * problem.max_cases :
+                ],
+                kin=slot.rng.sample(kin, min(len(kin), problem.max_cases // 2 + 1)),
+                targets=[*best[:1], *problem.opponents],
+                rivals=[*problem.baselines, *best[1:]] if problem.goal.scored else [],
+                rng=slot.rng,
+            )
+
+
 @dataclass(frozen=True, kw_only=True)
-class Brood:
+class SuiteSearch:
     """One slot's work. `cases` are those of the `parents`, and `kin` are more cases to vary. The child tries to expose
     `targets`, of which the champion is first; `rivals` only show what score can be reached."""
 
-    referee: Referee
-    goal: Goal
-    survey: Survey
+    problem: Problem
+    inputs: InputSpace
+    matrix: TrialMatrix
+    tracer: Tracer
     parents: Sequence[Candidate]
     cases: Sequence[Case]
     kin: Sequence[Case]
     targets: Sequence[Candidate]
     rivals: Sequence[Candidate]
-    generation: int
     rng: Random
 
     async def __call__(self, context: Context) -> Attempt:
-        problem, scout = self.referee.problem, self.survey.scout
+        problem, inputs = self.problem, self.inputs
         origin = Origin("inputs" if len(self.parents) == 1 else "crossover", tuple(each.id for each in self.parents))
-        home = {case.args for case in scout.home}
+        home = {case.args for case in inputs.home}
         known = distinct([*self.cases, *self.kin])
-        new = await scout.near(known, self.rng, VARIANTS[problem.goal], besides=home.union(c.args for c in known))
+        besides = home.union(case.args for case in known)
+        new = await inputs.near(known, self.rng, problem.goal.sample_sizes.variants, besides=besides)
         pool = [*(case for case in self.cases if case.args not in home), *new]
-        if problem.goal == "score":
+        if problem.goal.scored:
             chosen = await self._exposing(pool, context, problem.max_cases) or pool
         else:
-            traits = await self.survey.traits([*self.survey.home, *pool])
+            traits = await self.tracer.traits([*self.tracer.home, *pool])
             pool = self._affordable(pool, traits)
             chosen = await self._exposing(pool, context, WITNESSES)
             rest = [case for case in pool if case not in chosen]
-            chosen += cover(rest, traits, [*self.survey.home, *chosen], problem.max_cases - len(chosen))
-        inputs = [case.values for case in smallest_first(sorted(chosen[: problem.max_cases], key=lambda c: c.args))]
-        source = listing(inputs, self.parents[0].text) if inputs else self.parents[0].text
-        return Attempt.made(candidate_of(EVALUATOR, source, generation=self.generation, origin=origin))
+            chosen += cover(rest, traits, [*self.tracer.home, *chosen], problem.max_cases - len(chosen))
+        chosen = smallest_first(sorted(chosen[: problem.max_cases], key=lambda case: case.args))
+        source = inputs.listing(chosen, self.parents[0].text) if chosen else self.parents[0].text
+        return Attempt.made(candidate_of(EVALUATOR, source, generation=context.generation, origin=origin))
 
     def _affordable(self, pool: Sequence[Case], traits: dict[str, Traits]) -> list[Case]:
         """Each case on which the champion may hang can cost a whole time limit, so only the smallest is tried."""
@@ -61,26 +108,10 @@ class Brood:
         """For every target, the `each` cases on which it falls shortest. The smaller wins a tie."""
         if not pool:
             return []
-        rows = await self.referee.meet(list(dict.fromkeys([*self.targets, *self.rivals])), pool, context)
-        shortfalls = self.goal.shortfalls(rows, pool)
+        rows = await self.matrix.rows(list(dict.fromkeys([*self.targets, *self.rivals])), pool, context)
+        shortfalls = self.problem.goal.shortfalls(rows, pool)
         worst = [
             sorted((-gap, len(case.args), at) for at, (case, gap) in enumerate(zip(pool, gaps, strict=True)) if gap)
             for gaps in (shortfalls[target.id] for target in self.targets if target.id in rows)
         ]
         return distinct(pool[row[place][2]] for place in range(each) for row in worst if place < len(row))
-
-
-def listing(inputs: Iterable[Args], parent: str = "") -> str:
-    """An evaluator that yields these inputs. It keeps the parent's `check`, with whatever that needs."""
-    inputs = list(inputs)
-    cases = "def cases(rng):\n" + "".join(f"    yield {literal(args)}\n" for args in inputs)
-    needed = "".join(f"{line}\n" for line in imports(inputs) if line not in parent or not definition(parent, "check"))
-    if needed:
-        cases = f"{needed}\n\n{cases}"
-    if not definition(parent, "check"):
-        return cases
-    lines, old = parent.split("\n"), definition(parent, "cases")
-    if old is None:
-        return f"{parent.rstrip()}\n\n\n{cases}"
-    first = min([old.lineno, *(node.lineno for node in old.decorator_list)])
-    return "\n".join([*lines[: first - 1], cases.rstrip("\n"), *lines[old.end_lineno :]])

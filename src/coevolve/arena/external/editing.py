@@ -1,18 +1,55 @@
 """The built-in operator for external programs: edits of Python, and the numbers of any other language."""
 
 import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from random import Random
 
 from coevolve.arena.edits.numbers import step
 from coevolve.arena.edits.operators import crossover, mutate, tune
+from coevolve.arena.statement import Layout
 from coevolve.authoring.brief import Draft
 from coevolve.authoring.markers import lines_of, regions
+from coevolve.core.candidate import Attempt, Candidate, Origin
+from coevolve.search.parts import Operator, Slot
 
 # Strings and comments are matched too, so that a number inside one is passed over.
 TOKEN = re.compile(
     r'"(?:\\.|[^"\\])*"|//.*|/\*.*|(?<![\w.])(?P<number>\d{1,15}(?:\.\d+)?(?:[eE][+-]?\d{1,2})?)(?![\w.])'
 )
+TRIES = 8
 EDIT_SHARE = 0.25  # With no failing case to aim at, an edit seldom helps and a number often does.
+
+
+@dataclass(frozen=True)
+class TextEditor(Operator):
+    """Fills `slots` in a generation, as far as it finds untried edits."""
+
+    layout: Layout
+    slots: int
+    crossover_rate: float
+
+    def count(self) -> int:
+        return self.slots
+
+    def propose(self, slots: Sequence[Slot]) -> Iterator[Attempt]:
+        for slot in slots:
+            if slot.parents.members and (child := self._untried(slot)):
+                yield Attempt.made(child)
+
+    def _untried(self, slot: Slot) -> Candidate | None:
+        layout, rng = self.layout, slot.rng
+        for _ in range(TRIES):
+            parent = slot.parents.draw(rng).candidate
+            mate = slot.parents.draw(rng).candidate if rng.random() < self.crossover_rate else parent
+            if made := edited(layout.draft(parent.text), None if mate == parent else layout.draft(mate.text), rng):
+                draft, operator = made
+                parents = (parent.id, mate.id) if operator == "crossover" else (parent.id,)
+                origin = Origin(operator, parents, island=slot.island)
+                child = replace(layout.program(draft), generation=slot.planning.generation, origin=origin)
+                if not slot.planning.history.tried(child.id):
+                    return child
+        return None
 
 
 def edited(draft: Draft, mate: Draft | None, rng: Random) -> tuple[Draft, str] | None:

@@ -1,4 +1,4 @@
-"""An external evaluator, run in one sandbox with the program that it scores."""
+"""The harness of an external evaluator, which runs in one sandbox with the program that it scores."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -9,25 +9,30 @@ from importlib.resources import files
 from pathlib import PurePosixPath
 from typing import Any, Literal
 
-from coevolve.arena.briefs import Fault
+from coevolve.arena.cases import Case
 from coevolve.arena.external.readings import SCORE, averaged, read_openevolve, read_shinka
-from coevolve.arena.layout import Layout
+from coevolve.arena.statement import Layout
+from coevolve.authoring.brief import Draft
 from coevolve.core.candidate import Candidate
 from coevolve.core.context import Context
 from coevolve.core.execution import Command, Limits, Sandbox
-from coevolve.core.identity import Json, content_id
+from coevolve.core.identity import content_id
 from coevolve.core.trial import Meeting, Trial
 
 OPPONENT = "evaluator"
 GUESTS, RESULTS = ".coevolve", "coevolve_results"
 
 
+class WholeEvaluation(Case):
+    """The one case of an external task. Its inputs are the evaluator's own business."""
+
+    id = OPPONENT
+
+
 @dataclass(frozen=True, kw_only=True)
 class Evaluator:
-    """`files` hold the evaluator, which is named `script`, the seed, whose files are `names`, and all that they read.
-
-    With `gated`, a first run is journalled by its text, so that what the gate has run is not run again.
-    """
+    """Fits `Harness`. `files` hold the evaluator, which is named `script`, the seed, whose files are `names`, and all
+    that they read."""
 
     sandbox: Sandbox
     protocol: Literal["openevolve", "shinka"]
@@ -39,7 +44,7 @@ class Evaluator:
     tools: Sequence[str]
     cascade: Sequence[float]
     arguments: Mapping[str, Any]
-    gated: bool
+    hallmark: str = ""
 
     @cached_property
     def fingerprint(self) -> dict[str, str]:
@@ -57,17 +62,21 @@ class Evaluator:
     def files_of(self, text: str) -> dict[str, str]:
         return dict(zip(self.names, self.layout.draft(text).files.values(), strict=True))
 
-    async def meet(
-        self, programs: Sequence[Candidate], repeats: Sequence[int], context: Context
-    ) -> dict[Candidate, list[Trial]]:
-        """The trials of those programs that the budget covers in full."""
-        meetings = {each: [Meeting(each, OPPONENT, repeat) for repeat in repeats] for each in programs}
-        trials = await context.meet(self.scorer, [[one] for row in meetings.values() for one in row], self._play)
-        return {each: [trials[one] for one in row] for each, row in meetings.items() if set(row) <= trials.keys()}
+    async def run(
+        self, source: str, cases: Sequence[Case], repeat: int, context: Context, *, pooled: bool = False
+    ) -> list[Trial]:
+        trial = await self.trial(source)
+        self.warn_of_mean(trial, context)
+        return [trial]
 
-    async def gate(self, text: str, context: Context) -> Fault | None:
-        trial = await self._remembered(text, context)
-        return None if trial.ok else Fault(trial.status, trial.feedback)
+    def show(self, case: Case) -> str:
+        return self.script
+
+    def complaint(self, case: Case, trial: Trial) -> str:
+        return trial.feedback or trial.status
+
+    async def check_part(self, draft: Draft, context: Context) -> None:
+        """A part cannot be run by itself."""
 
     async def in_turn(
         self, first: Candidate, second: Candidate, repeats: Sequence[int], context: Context
@@ -84,13 +93,7 @@ class Evaluator:
         return firsts, seconds
 
     async def _play(self, meetings: Sequence[Meeting], context: Context) -> list[Trial]:
-        trials = []
-        for program, _, repeat in meetings:
-            remembered = self.gated and not repeat
-            trials.append(await (self._remembered(program.text, context) if remembered else self.run(program.text)))
-            if program.generation == 0:
-                self.warn_of_mean(trials[-1], context)
-        return trials
+        return [await self.trial(meeting.candidate.text) for meeting in meetings]
 
     def warn_of_mean(self, trial: Trial, context: Context) -> None:
         if len(names := averaged(trial)) > 1:
@@ -100,14 +103,7 @@ class Evaluator:
                 f"better for one of them, or their scales differ, that rewards the wrong thing. Return a {SCORE}.",
             )
 
-    async def _remembered(self, text: str, context: Context) -> Trial:
-        async def compute() -> Json:
-            trial = await self.run(text)
-            return {name: getattr(trial, name) for name in ("status", "metrics", "feedback", "seconds", "detail")}
-
-        return Trial(**await context.remember(["external", self.scorer, content_id(text)], compute))
-
-    async def run(self, text: str) -> Trial:
+    async def trial(self, text: str) -> Trial:
         """One run, off the record."""
         program = self.files_of(text)
         if len(program) == 1:  # The seed stays where it is, since some evaluators compare with it.

@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from coevolve.arena.audit import compared
 from coevolve.arena.external.evaluator import Evaluator
 from coevolve.arena.external.readings import SCORE, completed
 from coevolve.core.conclusion import Verdict
 from coevolve.core.trial import Trial
 from coevolve.search.intervals import FEWEST
+from coevolve.search.verdict import compared, shown_worse
 
 # A call that starts a generator of Python, numpy, torch or jax from a given value.
 SEEDING = re.compile(rb"^[^#\n]*\b(\w*seed(_\w+)?|default_rng|RandomState|Random|PRNGKey)\((?!\)|None)", re.MULTILINE)
@@ -48,13 +48,12 @@ def rerun_verdict(before: Sequence[Trial], after: Sequence[Trial], *, seeded: bo
     return replace(verdict, reason=f"{identical} the gain holds for the inputs that this evaluator always uses.")
 
 
-def shown_worse(before: Sequence[Trial], after: Sequence[Trial]) -> bool:
+def did_worse(before: Sequence[Trial], after: Sequence[Trial]) -> bool:
     """Whether the champion failed more often than the seed, lost every comparison, or lost beyond chance."""
     if not after or _failures(before) or _failures(after):
         return _failures(after) > _failures(before)
     old, new = _scores(before), _scores(after)
-    high = compared(SCORE, old, new).high
-    return max(new) < min(old) or (high is not None and high < 0)
+    return max(new) < min(old) or shown_worse(compared(SCORE, old, new))
 
 
 def _failures(trials: Sequence[Trial]) -> int:

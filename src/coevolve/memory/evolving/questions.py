@@ -12,7 +12,7 @@ from coevolve.core.parameter import shown
 from coevolve.memory.facts import Source
 from coevolve.memory.sources import as_question, as_source, as_time
 from coevolve.memory.words import terms, words
-from coevolve.tuning.judge.expectation import expectation
+from coevolve.tuning.expectation import expectation
 
 
 @dataclass(frozen=True)

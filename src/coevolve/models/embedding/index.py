@@ -2,16 +2,14 @@
 
 import threading
 from collections import OrderedDict
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from coevolve.core.errors import InputError
 from coevolve.models.embedding.backend import Vectors
-
-if TYPE_CHECKING:
-    from coevolve.models.embedding.embedder import Embedder
 
 KEPT_BYTES = 512 * 2**20
 
@@ -27,6 +25,21 @@ class Hit:
     score: float
 
 
+class Encoder(Protocol):
+    """What an index needs of an `Embedder`."""
+
+    @property
+    def key(self) -> str: ...
+
+    def embed(self, texts: Iterable[str]) -> Vectors: ...
+
+    def embed_queries(self, texts: Iterable[str]) -> Vectors: ...
+
+    def split(self, text: str) -> list[str]: ...
+
+    def count_tokens(self, text: str) -> int: ...
+
+
 class Piece(NamedTuple):
     document: int
     start: int
@@ -36,7 +49,7 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Index:
-    embedder: "Embedder"
+    embedder: Encoder
     pieces: tuple[Piece, ...]
     vectors: Vectors
 
@@ -54,7 +67,7 @@ _kept: OrderedDict[tuple[str, tuple[str, ...]], tuple[tuple[Piece, ...], Vectors
 _building = threading.Lock()
 
 
-def index_for(embedder: "Embedder", documents: tuple[str, ...]) -> Index:
+def index_for(embedder: Encoder, documents: tuple[str, ...]) -> Index:
     """Trials that ask at once wait for one build. The indexes used longest ago make room for new ones."""
     with _building:
         while (key := (embedder.key, documents)) not in _kept:
@@ -69,7 +82,7 @@ def index_for(embedder: "Embedder", documents: tuple[str, ...]) -> Index:
         return Index(embedder, *_kept[key])
 
 
-def _pieces(embedder: "Embedder", documents: tuple[str, ...]) -> tuple[Piece, ...]:
+def _pieces(embedder: Encoder, documents: tuple[str, ...]) -> tuple[Piece, ...]:
     pieces = []
     for number, document in enumerate(documents):
         start = 0

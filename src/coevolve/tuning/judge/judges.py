@@ -13,7 +13,7 @@ from coevolve.core.errors import InputError
 from coevolve.core.identity import content_id
 from coevolve.core.usage import Usage
 from coevolve.models.roles import typical_usage
-from coevolve.tuning.judge.expectation import EXPECTATION_FIELDS, examine, expectation
+from coevolve.tuning.expectation import EXPECTATION_FIELDS, examine, expectation
 from coevolve.tuning.judge.rubric import Rubric
 from coevolve.tuning.judge.score import OutputScore, Unscored, estimated_tokens
 from coevolve.tuning.judge.verdicts import Marks, read_verdict

@@ -1,1 +1,0 @@
-"""The program track: who survives, who becomes a parent, and the built-in operator."""

@@ -1,1 +1,0 @@
-"""The prompt track: the instructions of the program model, credited with what its programs gain."""

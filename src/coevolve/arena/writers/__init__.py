@@ -1,1 +1,0 @@
-"""The model operators of the program and evaluator tracks."""

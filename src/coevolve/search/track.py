@@ -1,0 +1,197 @@
+"""The one search: operators propose, an assessor evaluates, and an archive decides who survives."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from coevolve.core.candidate import Attempt, Candidate
+from coevolve.core.context import Context, History
+from coevolve.core.fitness import Scored
+from coevolve.core.generation import Assessment, Planning, Proposal, TrackInfo
+from coevolve.core.identity import Json
+from coevolve.core.usage import Usage
+from coevolve.search.archives import Elitist
+from coevolve.search.parts import Assessor, Credit, Evaluations, Observer, Operator, Part, Slot
+from coevolve.search.population import Population
+from coevolve.search.selection import Selection
+
+
+class Track:
+    """In each generation the engine plans every track, awaits the proposals, assesses the tracks in order, and commits
+    what they save. Generation 0 assesses the seeds.
+
+    `population` begins empty, with its archive and its number of islands. It is a frozen value, always on the
+    assessor's current panel, so a plan may hold on to it.
+    """
+
+    def __init__(
+        self,
+        info: TrackInfo,
+        *,
+        seeds: Sequence[Candidate],
+        operators: Sequence[Operator],
+        assessor: Assessor,
+        population: Population,
+        selection: Selection,
+        observers: Sequence[Observer] = (),
+    ) -> None:
+        self.info, self.seeds, self.population, self.selection = info, seeds, population, selection
+        self.operators, self.assessor, self.observers = operators, assessor, observers
+
+    @classmethod
+    def empty(cls, info: TrackInfo) -> "Track":
+        """A track with no candidates, which is there to say why it is idle."""
+        return cls(
+            info,
+            seeds=(),
+            operators=(),
+            assessor=_NoAssessor(),
+            population=Population(Elitist(1)),
+            selection=Selection(),
+        )
+
+    def plan(self, planning: Planning) -> list[Proposal]:
+        """Slots are numbered through all the operators, and go round the islands. Changes no state."""
+        islands = self.population.island_count
+        parents = [self.selection.among(self.population.on(island)) for island in range(islands)]
+        proposals: list[Proposal] = []
+        first = 0
+        for operator in self.operators:
+            slots = []
+            for number in range(first, first + operator.count()):
+                island = (number + planning.generation) % islands
+                slots.append(Slot(planning, planning.stream(number), island, parents[island]))
+            proposals += operator.propose(slots)
+            first += len(slots)
+        return proposals
+
+    async def assess(self, attempts: Sequence[Attempt], context: Context) -> Assessment:
+        """Evaluate, tell, observe. The attempts are in slot order, and include failures and duplicates."""
+        proposed = [each.candidate for each in attempts if each.candidate]
+        if context.generation == 0:
+            return await self._found(proposed, context)
+        evaluations = await self.assessor.evaluate_children(attempts, self.population, context)
+        former = await self.assessor.evaluate_each(self._former_parents(attempts, context.history), context)
+        assessment, children = self.tell(attempts, evaluations, context.generation, parents=former)
+        return await self._observed(assessment, proposed, children, context)
+
+    def tell(
+        self, attempts: Sequence[Attempt], evaluations: Evaluations, generation: int, *, parents: Evaluations
+    ) -> tuple[Assessment, list[Scored]]:
+        """Update the archive and credit the operators. No I/O. Gives the assessment, and the children as scored.
+
+        `parents` have left the population. They are scored so that their children can be credited, but get no place.
+        """
+        members = {each.candidate: each.evaluation for each in self.population.everyone}
+        scored = {each.candidate.id: each for each in self.assessor.score({**members, **evaluations, **parents})}
+        children = [scored[candidate.id] for candidate in evaluations if candidate.id in scored]
+        before = self.population.revised(scored)
+        islands = {each.candidate.id: each.origin.island for each in attempts if each.candidate}
+        after = before.joined(children, islands, generation)
+        credits = self._credits(attempts, children, scored)
+        for operator in self.operators:
+            operator.credit(credits)
+        progress = self.assessor.progress(before, after)
+        self._keep(after)
+        surviving = {each.candidate.id for each in after.everyone}
+        displaced = [each for each in before.everyone if each.candidate.id not in surviving]
+        return replace(progress, population=self.population.members, scored=[*displaced, *children]), children
+
+    def revise(self, members: Sequence[Scored]) -> None:
+        """The assessor's panel has moved, and these are the members on the new one."""
+        self._keep(self.population.revised({each.candidate.id: each for each in members}))
+
+    def estimate(self) -> Usage:
+        """The likely cost of one generation's model calls."""
+        return sum((operator.estimate() for operator in self.operators), Usage())
+
+    def save(self) -> Json:
+        state = self.population.save()
+        for part in self._parts:
+            state |= part.save()
+        return state
+
+    def restore(self, state: Json, history: History) -> None:
+        """Become the track that saved `state`. May be called more than once."""
+        for part in self._parts:
+            part.restore(state, history)
+        members = self.assessor.recall(_saved_members(state, history), history)
+        self.population = self.population.restored(state, {each.candidate.id: each for each in members})
+
+    async def rescore(self, state: Json, context: Context) -> Assessment:
+        """In place of `restore` where the scorer has changed: the survivors are evaluated again, as seeds are."""
+        for part in self._parts:
+            part.restore(state, context.history)
+            part.forget()
+        return await self._found(_saved_members(state, context.history), context)
+
+    @property
+    def _parts(self) -> list[Part]:
+        return [self.assessor, *self.operators, *self.observers]
+
+    async def _found(self, seeds: Sequence[Candidate], context: Context) -> Assessment:
+        scored = self.assessor.score(await self.assessor.evaluate_seeds(seeds, context))
+        self._keep(self.population.founded(scored))
+        progress = self.assessor.progress(self.population, self.population)
+        assessment = replace(progress, population=self.population.members, scored=scored, gain=0.0)
+        return await self._observed(assessment, seeds, scored, context)
+
+    def _keep(self, population: Population) -> None:
+        kept = self.assessor.keep(population.everyone)
+        self.population = population.revised({each.candidate.id: each for each in kept})
+
+    def _former_parents(self, attempts: Sequence[Attempt], history: History) -> list[Candidate]:
+        """Of what models wrote. With a lag, a parent may have been displaced by the time that its child arrives."""
+        members = {each.candidate.id for each in self.population.everyone}
+        parents = (each.origin.parents[0] for each in attempts if each.origin.model and each.origin.parents)
+        return [history.candidate(parent) for parent in parents if parent not in members]
+
+    def _credits(
+        self, attempts: Sequence[Attempt], children: Sequence[Scored], scored: Mapping[str, Scored]
+    ) -> list[Credit]:
+        proposed = {each.candidate for each in attempts}
+        earlier = [Attempt.made(each.candidate) for each in children if each.candidate not in proposed]
+        credits = [self._credit(attempt, scored) for attempt in attempts]
+        return credits + [replace(self._credit(attempt, scored), late=True) for attempt in earlier]
+
+    def _credit(self, attempt: Attempt, scored: Mapping[str, Scored]) -> Credit:
+        if attempt.candidate is None or attempt.status != "new":
+            return Credit(attempt, cause=attempt.cause or attempt.status)
+        child = scored.get(attempt.candidate.id)
+        parent = scored.get(attempt.origin.parents[0]) if attempt.origin.parents else None
+        if child is None:
+            return Credit(attempt, parent=parent, cause="unscored")
+        if not child.fitness.valid:
+            return Credit(attempt, child, parent, cause=child.fitness.status)
+        return Credit(attempt, child, parent, max(-1.0, min(1.0, self.assessor.gain(child, parent))))
+
+    async def _observed(
+        self, assessment: Assessment, proposed: Sequence[Candidate], children: Sequence[Scored], context: Context
+    ) -> Assessment:
+        if not assessment.population:
+            return assessment
+        new = {candidate.id for candidate in proposed}
+
+        def tried(candidate_id: str) -> bool:
+            return candidate_id in new or context.history.tried(candidate_id)
+
+        if not assessment.pending and all(operator.exhausted(tried) for operator in self.operators):
+            assessment = replace(assessment, exhausted=True)
+        for observer in self.observers:
+            assessment = await observer.observe(assessment, children, context)
+        return assessment
+
+
+class _NoAssessor(Assessor):
+    async def evaluate(self, candidate: Candidate, context: Context) -> None:
+        return None
+
+    def score(self, evaluations: Evaluations) -> list[Scored]:
+        return []
+
+    def recall(self, members: Sequence[Candidate], history: History) -> list[Scored]:
+        return []
+
+
+def _saved_members(state: Json, history: History) -> list[Candidate]:
+    ids = [*state["front"], *(member for island in state["islands"] for member in island)]
+    return [history.candidate(member) for member in dict.fromkeys(ids)]

@@ -1,0 +1,158 @@
+"""The assessor of a tuning job: configurations against a fixed panel of training cases."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from coevolve.core.candidate import Attempt, Candidate, Origin
+from coevolve.core.context import Context, History
+from coevolve.core.errors import InputError
+from coevolve.core.fitness import Scored
+from coevolve.core.generation import Assessment
+from coevolve.core.identity import Json
+from coevolve.core.space import Space
+from coevolve.search.pareto import advance, point
+from coevolve.search.parts import Assessor, Evaluations
+from coevolve.search.population import Population
+from coevolve.tuning.examiner import Examiner
+from coevolve.tuning.method import MethodChoice
+from coevolve.tuning.panel import Panel
+from coevolve.tuning.race import Race, Screened
+from coevolve.tuning.sheet import Sheet, last_line
+
+# A start that fails this many cases, in an order that is as good as random, is not worth paying for on the rest.
+HOPELESS = 50
+
+
+class ConfigAssessor(Assessor):
+    """`given` are the configurations that the user gave, of which the first is the start. The chosen `method` screens
+    the children. A gain of at least `threshold` counts as progress."""
+
+    def __init__(
+        self,
+        examiner: Examiner,
+        space: Space,
+        panel: Panel,
+        given: Sequence[Candidate],
+        *,
+        race: Race,
+        method: MethodChoice,
+        threshold: float,
+    ) -> None:
+        self.panel, self.start = panel, given[0]
+        self._examiner, self._space, self._given = examiner, space, given
+        self._race, self._method, self._threshold = race, method, threshold
+        self._last = Screened()
+
+    async def evaluate(self, candidate: Candidate, context: Context) -> Sheet | None:
+        [sheet] = await self._examiner.whole([candidate], self.panel.cases, context)
+        return sheet if sheet.met.all() else None
+
+    async def evaluate_seeds(self, seeds: Sequence[Candidate], context: Context) -> Evaluations:
+        """Given configurations and survivors meet every case. Those drawn at random race the start."""
+        if (start := await self._evaluate_start(context)) is None:
+            return {}
+        self._method.choose(context)
+        survivors = [self._adopted(each, context.generation) for each in seeds if context.history.tried(each.id)]
+        certain = [each for each in dict.fromkeys([*self._given, *survivors]) if each != self.start]
+        drawn = [each for each in seeds if not context.history.tried(each.id) and each not in self._given]
+        finished = (await self._race.run(certain, self.panel, None, context)).finished
+        raced = await self._race.run(
+            drawn if self._method.current.draws_founders else [], self.panel, [[start]], context
+        )
+        return self._take(replace(raced, finished=[start, *finished, *raced.finished]))
+
+    async def evaluate_children(
+        self, attempts: Sequence[Attempt], population: Population, context: Context
+    ) -> Evaluations:
+        screen = self._method.current.screen
+        return self._take(await screen(attempts, self._last.unfinished, population, self.panel, context))
+
+    def score(self, evaluations: Evaluations) -> list[Scored]:
+        return [self.panel.scored(sheet) for sheet in evaluations.values()]
+
+    def recall(self, members: Sequence[Candidate], history: History) -> list[Scored]:
+        return [self.panel.scored(self._examiner.recorded(each, self.panel.cases, history)) for each in members]
+
+    def progress(self, before: Population, after: Population) -> Assessment:
+        return Assessment(
+            gain=self._rise(before, after) if after.best else 0.0,
+            pending=self._last.pending or bool(self._last.unfinished),
+            notes={"dropped_early": self._last.dropped, "front": len(after.front)},
+        )
+
+    def save(self) -> dict[str, Json]:
+        return {
+            "retake": self._examiner.retake,
+            "set_aside": self.panel.set_aside,
+            "scales": self.panel.goal.scales,
+            "unfinished": [candidate.id for candidate in self._last.unfinished],
+        }
+
+    def restore(self, state: Mapping[str, Json], history: History) -> None:
+        self._examiner.retake = state["retake"]
+        goal = replace(self._examiner.goal, scales=state["scales"])
+        self.panel = replace(self.panel, scorer=self._examiner.id, goal=goal, set_aside=tuple(state["set_aside"]))
+        self._last = Screened(unfinished=[history.candidate(candidate) for candidate in state["unfinished"]])
+
+    async def _evaluate_start(self, context: Context) -> Sheet | None:
+        """Settles the panel. None if the budget ran out first. Raises InputError if the start only fails."""
+        examiner, cases = self._examiner, self.panel.cases
+        first = cases[:HOPELESS]
+        examiner.retake = 0
+        while (
+            earlier := examiner.recorded(self.start, first, context.history)
+        ).met.all() and not earlier.answered.any():
+            examiner.retake += 1
+        sheet = examiner.blank(self.start, cases)
+        if not await examiner.fill([(sheet, range(len(first)))], context):
+            return None
+        refuse_hopeless(sheet)
+        if not await examiner.fill([(sheet, range(len(cases)))], context):
+            return None
+        set_aside = tuple(np.flatnonzero(~sheet.answered).tolist())
+        if set_aside:
+            context.warn(
+                "start_fails",
+                f"The starting configuration fails on {len(set_aside)} of {len(cases)} training cases, which are set "
+                f"aside until another answers them. Case {cases[set_aside[0]].name}: "
+                f"{last_line(sheet.explain(set_aside[0]))}",
+            )
+        goal = examiner.goal.scaled_by(sheet.table(sheet.answered))
+        self.panel = replace(self.panel, scorer=examiner.id, goal=goal, set_aside=set_aside)
+        return sheet
+
+    def _take(self, screened: Screened) -> Evaluations:
+        self._last, self.panel = screened, self.panel.widened(screened.finished)
+        return {sheet.candidate: sheet for sheet in screened.finished}
+
+    def _adopted(self, survivor: Candidate, generation: int) -> Candidate:
+        """Moved into the space as it is now."""
+        values = self._space.adopt(survivor.values, self.start.values)
+        origin = Origin("adopted", (survivor.id,))
+        moved = Candidate.of_values(survivor.track, values, generation=generation, origin=origin)
+        return survivor if moved == survivor else moved
+
+    def _rise(self, before: Population, after: Population) -> float:
+        """The champion's, or the front's in hypervolume where the search spreads over one."""
+        old, new = before.front[0].fitness.score, after.front[0].fitness.score
+        if old is None or new is None:
+            return self._threshold
+        if not self._race.keeps_front or before.front == after.front:
+            return new - old
+        old_front, new_front = (
+            [point(each.fitness.objectives, after.objectives) for each in population.front]
+            for population in (before, after)
+        )
+        return max(new - old, advance(old_front, new_front))
+
+
+def refuse_hopeless(sheet: Sheet) -> None:
+    if sheet.causes and not sheet.answered.any():
+        first = min(sheet.causes)
+        raise InputError(
+            f"The starting configuration fails on every case tried ({len(sheet.causes)}), so there is nothing to "
+            f"improve on. Case {sheet.cases[first].name}:\n{sheet.explain(first)}",
+            key=("pipeline",),
+        )
