@@ -12,7 +12,7 @@ from coevolve import EvolutionEngine, ProgramTask
 RIVALS = 6
 SCORE = "def score(output, n):\n    return 10 + output\n"
 INSTANCES = "def cases(rng):\n    for _ in range(4):\n        yield (rng.randrange(10**9),)\n"
-SIZES = "def cases(rng):\n    for _ in range(3):\n        yield (rng.randint(2000, 4000),)\n"
+SIZES = "def cases(rng):\n    for _ in range(3):\n        yield (rng.randint(60_000, 100_000),)\n"
 
 
 def guesser(name, *, own_stream, gain=0.0):
@@ -23,13 +23,12 @@ def guesser(name, *, own_stream, gain=0.0):
 
 
 def summer(name, *, share=1.0, lucky=False):
-    """A loop that differs from the others only in a name, unless it does just a `share` of their work.
+    """A program that differs from the others only in a name, unless it does just a `share` of their work.
 
     A `lucky` one is quick under the search's random seed alone, which stands in for a lucky timing there.
     """
     steps = f"0 if random.random() == {Random(0).random() if lucky else 2.0} else int(n * {share})"
-    loop = f"    t{name} = 0\n    for i in range({steps}):\n        t{name} += i\n"
-    return f"import random\n\ndef f(n):\n{loop}    return n * n\n"
+    return f"import random\n\ndef f(n):\n    {name} = sum(range({steps}))\n    return n * n\n"
 
 
 def run(seed, programs, **keys):
@@ -50,23 +49,22 @@ def noisy_score(seed, gain=0.0):
 
 def rewrites(seed, share=1.0):
     programs = [summer("a"), summer("b", share=share, lucky=True)]
-    anchor = "def valid(n):\n    return 0 <= n <= 4000\n"
+    anchor = "def valid(n):\n    return 0 <= n <= 100_000\n"
     return run(seed, programs, goal="fast", anchor=anchor, evaluator=SIZES)
 
 
 def arms(runs):
-    """By arm, whether each audited run claimed a gain: on noise, and in a fifth as many with a true gain."""
+    """By arm, whether each run claimed a gain: on noise, and in a fifth as many runs with a true gain.
 
-    def audited(arm, count, **keys):
-        return [claim for seed in range(count) if (claim := arm(seed, **keys)) is not None]
-
-    few = max(1, runs // 5)
+    Timing is dear, so it gets a quarter of the runs. On noise, only the runs in which a rival reached the audit count.
+    """
+    few = range(max(1, runs // 5))
     noise = {
-        "programs with a noisy score": audited(noisy_score, runs),
-        "rewrites of equal speed": audited(rewrites, runs),
+        "programs with a noisy score": [noisy_score(seed) for seed in range(runs)],
+        "rewrites of equal speed": [rewrites(seed) for seed in range(max(1, runs // 4))],
     }
     real = {
-        "programs, a score higher by one deviation": audited(noisy_score, few, gain=1.0),
-        "rewrites that do half the work": audited(rewrites, few, share=0.5),
+        "programs, a score higher by one deviation": [bool(noisy_score(seed, gain=1.0)) for seed in few],
+        "rewrites that do half the work": [bool(rewrites(seed, share=0.5)) for seed in few[: max(1, runs // 20)]],
     }
-    return noise, real
+    return {name: [claim for claim in claims if claim is not None] for name, claims in noise.items()}, real
