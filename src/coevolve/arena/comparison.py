@@ -23,6 +23,8 @@ def same(
     """
 
     def all_same(outputs: Any, wanted: Any) -> bool:
+        if {*map(type, outputs), *map(type, wanted)} in ({int}, {str}):  # The usual long result, at the speed of C.
+            return list(outputs) == list(wanted)
         pairs = zip(outputs, wanted, strict=False)
         return len(outputs) == len(wanted) and all(same(one, other, loose, strict, slack) for one, other in pairs)
 
