@@ -11,8 +11,8 @@ import numpy as np
 
 from benchmarks import humaneval
 from benchmarks.harness import arguments, interval, publish, records
-from coevolve.arena.agreement import agreement
 from coevolve.core.execution import Call, Execution, Limits
+from coevolve.programs.function.agreement import agreement
 from coevolve.sandbox.pool import execute_here
 
 LIMITS = Limits(seconds=0.1, memory_mb=256, load_seconds=0.5)

@@ -1,16 +1,16 @@
 """A program task's parts with no run around them."""
 
-from coevolve.arena.anchor import Anchor, AnchorFile
-from coevolve.arena.function_problem import FunctionProblem
-from coevolve.arena.goals import goal_named
-from coevolve.arena.problem import EVALUATOR, PROGRAM, candidate_of
-from coevolve.arena.referee import Referee
-from coevolve.arena.scouting import Scout
 from coevolve.core.execution import Limits
+from coevolve.programs.function.anchor import Anchor, AnchorFile
+from coevolve.programs.function.harness import FunctionHarness
+from coevolve.programs.function.input_mutator import InputMutator
+from coevolve.programs.function.problem import FunctionProblem
+from coevolve.programs.goals import goal_named
+from coevolve.programs.problem import EVALUATOR, PROGRAM, candidate_of
 from coevolve.sandbox import codec
 
 
-async def scout_of(sandbox, program, anchor, inputs, *, goal="correct"):
+async def mutator_of(sandbox, program, anchor, inputs, *, goal="correct"):
     """For the function `f`, with `inputs` as the user's own cases."""
     problem = FunctionProblem(
         description="",
@@ -21,12 +21,12 @@ async def scout_of(sandbox, program, anchor, inputs, *, goal="correct"):
         limits=Limits(),
     )
     loaded = await Anchor.load(problem, sandbox, AnchorFile(anchor))
-    return await Scout.of(loaded, await admitted(loaded, inputs))
+    return await InputMutator.of(loaded, await admitted(loaded, inputs))
 
 
 async def admitted(anchor, inputs):
     return [each.case for each in await anchor.admit([codec.dumps(args) for args in inputs])]
 
 
-def referee_of(scout):
-    return Referee(scout.anchor)
+def harness_of(mutator):
+    return FunctionHarness(mutator.anchor)

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from coevolve.api.files.text import read_bytes, read_text
-from coevolve.arena.anchor import AnchorFile
-from coevolve.arena.cases import Case
-from coevolve.arena.function_problem import parse
 from coevolve.core.errors import InputError
+from coevolve.programs.cases import Case
+from coevolve.programs.function.anchor import AnchorFile
+from coevolve.programs.function.problem import parse
 from coevolve.sandbox import codec
 
 SOURCE_BYTES = 2 << 20

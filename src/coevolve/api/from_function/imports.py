@@ -6,8 +6,8 @@ import sysconfig
 from pathlib import Path
 
 from coevolve.api.files.program_sources import neighbours
-from coevolve.arena.function_problem import parse
 from coevolve.authoring.markers import lines_of
+from coevolve.programs.function.problem import parse
 
 
 def standalone(program: str, file: Path) -> tuple[str, dict[str, bytes]]:

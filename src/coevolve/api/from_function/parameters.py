@@ -7,8 +7,8 @@ from typing import Any
 
 from coevolve.api.from_function.reading import compared_constants
 from coevolve.api.from_function.shapes import Shape, of_hint, of_values, union
-from coevolve.arena.inputs.literals import literal
-from coevolve.arena.signatures import Signature
+from coevolve.mutators.inputs.literals import literal
+from coevolve.programs.function.signatures import Signature
 
 
 @dataclass(frozen=True, kw_only=True)

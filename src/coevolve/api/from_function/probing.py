@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from coevolve.arena.inputs.literals import imports
 from coevolve.core.errors import InputError
 from coevolve.core.execution import Call, Execution, Limits, Outcome
+from coevolve.mutators.inputs.literals import imports
 from coevolve.sandbox.pool import execute_here
 
 PROBING = Limits(seconds=0.2, steps=100_000)  # A call of some milliseconds: long enough to time, and cheap to repeat.

@@ -7,8 +7,8 @@ import warnings
 from contextlib import suppress
 from typing import Any
 
-from coevolve.arena.function_problem import parse
 from coevolve.authoring.markers import lines_of
+from coevolve.programs.function.problem import parse
 
 MOST_SPECIAL = 20
 

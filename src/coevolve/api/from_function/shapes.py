@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from coevolve.arena.inputs.literals import literal
+from coevolve.mutators.inputs.literals import literal
 
 # How to draw a value at the top level, where `size` is its length or its largest value, and inside a collection.
 SCALARS = {

@@ -14,11 +14,11 @@ from coevolve.api.from_function.parameters import Parameter, draws, parameters_o
 from coevolve.api.from_function.probing import Probe
 from coevolve.api.from_function.reading import assignments, doctest_calls, excerpt, special_characters
 from coevolve.api.from_function.shapes import COLLECTIONS, SCALARS, TEXT
-from coevolve.arena.function_problem import definition, parse
-from coevolve.arena.inputs.literals import literal
-from coevolve.arena.running import ending
-from coevolve.arena.signatures import Signature
 from coevolve.core.errors import InputError
+from coevolve.mutators.inputs.literals import literal
+from coevolve.programs.function.calls import ending
+from coevolve.programs.function.problem import definition, parse
+from coevolve.programs.function.signatures import Signature
 
 OWN_FILES = ("coevolve.yaml", "program.py", "anchor.py", "evaluator.py")
 SIZES = (2, 3, 5, 8, 12, 16, 24, 40, 60, 100, 200, 400, 1000, 2000)

@@ -17,9 +17,9 @@ from coevolve.api.importing import openevolve, shinka
 from coevolve.api.importing.translation import Translation
 from coevolve.api.kinds.external import ExternalTask
 from coevolve.api.task_file import FILE_NAME
-from coevolve.arena.external.readings import SCORE
-from coevolve.arena.function_problem import parse
 from coevolve.core.errors import InputError
+from coevolve.programs.external.readings import SCORE
+from coevolve.programs.function.problem import parse
 
 TOOLS = {"openevolve": "OpenEvolve", "shinka": "ShinkaEvolve"}
 LAYOUTS = {"openevolve": ("initial_program", "evaluator.py"), "shinka": ("initial", "evaluate.py")}

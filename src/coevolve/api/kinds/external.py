@@ -10,11 +10,11 @@ from pydantic import Field, JsonValue
 from coevolve.api.files.program_sources import declared_files, neighbours, read_source
 from coevolve.api.kinds.program import WITHOUT_A_MODEL, Section, setup_of
 from coevolve.api.task import TUNING_ONLY, Task, Workshop
-from coevolve.arena.options import TrackSpec, WriterOptions
-from coevolve.arena.statement import Layout
 from coevolve.core.errors import InputError
 from coevolve.core.execution import Limits
 from coevolve.engine.job import Job
+from coevolve.programs.options import TrackSpec, WriterOptions
+from coevolve.programs.statement import Layout
 
 # Where a fence's word is not the file's suffix.
 LANGUAGES = {"py": "python", "h": "c", "cc": "cpp", "cu": "cuda", "jl": "julia", "js": "javascript", "rs": "rust"}
@@ -62,8 +62,8 @@ class ExternalTask(Task):
         return [*TUNING_ONLY, "models.evaluator", "authoring.evaluator", *cascade]
 
     async def _build(self, workshop: Workshop) -> Job:
-        from coevolve.arena.external.evaluator import Evaluator
-        from coevolve.arena.external.job import ExternalJob
+        from coevolve.programs.external.harness import ExternalHarness
+        from coevolve.programs.external.job import ExternalJob
 
         folder = workshop.folder
         sources, script = self._sources(folder), _inside(self.evaluator, "evaluator")
@@ -72,7 +72,7 @@ class ExternalTask(Task):
         layout = Layout(self.language or LANGUAGES.get(suffix, suffix or "text"), names if len(names) > 1 else ())
         modules = {name: content for name, content in neighbours(code, folder).items() if name.endswith(".py")}
         texts = {name: text.encode() for name, text in (sources | {script: code}).items()}
-        evaluator = Evaluator(
+        evaluator = ExternalHarness(
             sandbox=workshop.sandbox,
             protocol=self.protocol,
             script=script,

@@ -16,19 +16,19 @@ from coevolve.api.files.program_sources import (
     require_synchronous,
 )
 from coevolve.api.task import TUNING_ONLY, Task, Workshop
-from coevolve.arena.cases import distinct
-from coevolve.arena.function_problem import FunctionProblem
-from coevolve.arena.goals import goal_named
-from coevolve.arena.input_space import listing
-from coevolve.arena.options import TrackSpec, WriterOptions
-from coevolve.arena.problem import EVALUATOR, PROGRAM, candidate_of
-from coevolve.arena.statement import PYTHON
-from coevolve.arena.tracks import Setup
 from coevolve.authoring.wording import Templates
 from coevolve.core.errors import InputError
 from coevolve.core.execution import Limits
 from coevolve.core.fitness import Descriptor
 from coevolve.engine.job import Job
+from coevolve.programs.cases import distinct
+from coevolve.programs.function.input_space import listing
+from coevolve.programs.function.problem import FunctionProblem
+from coevolve.programs.goals import goal_named
+from coevolve.programs.options import TrackSpec, WriterOptions
+from coevolve.programs.problem import EVALUATOR, PROGRAM, candidate_of
+from coevolve.programs.statement import PYTHON
+from coevolve.programs.tracks import Setup
 
 # Built-in edits cost no money, so a run without a model searches wider and waits longer.
 WITHOUT_A_MODEL = {"population_size": 16, "max_generations": 100, "patience": 20}
@@ -92,7 +92,7 @@ class ProgramTask(Task):
         return TUNING_ONLY
 
     async def _build(self, workshop: Workshop) -> Job:
-        from coevolve.arena.build import build
+        from coevolve.programs.function.build import build
 
         folder, setup = workshop.folder, setup_of(self, workshop)
         keys = [key for key in (PROGRAM, "anchor", EVALUATOR) if getattr(self, key)]

@@ -1,0 +1,1 @@
+"""The harness for one Python function with plain arguments, and its job."""

@@ -1,0 +1,109 @@
+"""What the cases did not reach: parameters that never varied, lines that never ran, and sizes beyond the largest."""
+
+import ast
+import warnings
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from types import CodeType
+from typing import Any
+
+from coevolve.core.candidate import Candidate
+from coevolve.core.execution import Call, Execution
+from coevolve.mutators.inputs.literals import literal
+from coevolve.programs.cases import Case, clipped, smallest_first
+from coevolve.programs.function.audit.enlarging import extent
+from coevolve.programs.function.input_mutator import InputMutator
+from coevolve.programs.function.problem import parse, signature_in
+from coevolve.programs.function.signatures import Signature
+
+BATCH = 40  # Cases traced at a time. Most programs are covered by the first batch.
+TRACED_STEPS = 3_000_000  # About a second of tracing, after which the lines still unseen are reported as that.
+MOST_RANGES = 12
+_NOT_PASSED = object()
+
+
+async def untried(mutator: InputMutator, champion: Candidate, cases: Sequence[Case]) -> tuple[str, ...]:
+    """Sentences for the verdict. A line of the seed that no case ran is behaviour that an edit could drop unseen."""
+    problem = mutator.anchor.problem
+    values = _arguments(problem.signature or signature_in(champion.text, problem.function), cases)
+    lines = [_never_varied(values)]
+    programs = {champion: "champion"} | ({problem.start: "seed"} if problem.start else {})
+    for program, name in programs.items():
+        if missed := await _unrun_lines(mutator, program.text, cases):
+            lines.append(f"No case was seen to run {_ranges(missed)} of the {name}.")
+    return tuple(filter(None, [*lines, _largest(values)]))
+
+
+def _arguments(signature: Signature | None, cases: Sequence[Case]) -> dict[str, list[Any]]:
+    """The values that the cases give each parameter."""
+    most = max(len(case.values) for case in cases)
+    names = signature.names if signature else [f"argument {at + 1}" for at in range(most)]
+    values = {
+        name: [case.values[at] if at < len(case.values) else _NOT_PASSED for case in cases]
+        for at, name in enumerate(names)
+    }
+    if signature and signature.rest:
+        values[f"*{signature.rest}"] = [case.values[len(names) :] or _NOT_PASSED for case in cases]
+    return values | {name: [_NOT_PASSED] for name in (signature.unreachable if signature else ())}
+
+
+def _never_varied(values: dict[str, list[Any]]) -> str:
+    told = []
+    for name, given in values.items():
+        first = literal(given[0])
+        if all(literal(value) == first for value in given):
+            passed = given[0] is not _NOT_PASSED
+            told.append(f"{name} (always {clipped(first, 60)})" if passed else f"{name} (never passed)")
+    return f"Parameters that never varied: {', '.join(told)}." if told else ""
+
+
+def _largest(values: dict[str, list[Any]]) -> str:
+    told = []
+    for name, given in values.items():
+        if extent(largest := max(given, key=extent)):
+            told.append(f"{name} = {literal(largest)}" if type(largest) is int else f"len({name}) = {len(largest)}")
+    return f"No input was larger than {', '.join(clipped(each, 80) for each in told)}." if told else ""
+
+
+async def _unrun_lines(mutator: InputMutator, source: str, cases: Sequence[Case]) -> list[int]:
+    """Cases are dealt into batches that each span all sizes."""
+    problem, missed = mutator.anchor.problem, _statements(source)
+    cases, batches, steps = smallest_first(cases), -(-len(cases) // BATCH), 0
+    for batch in range(batches):
+        if not missed or steps > TRACED_STEPS:
+            break
+        calls = [Call(problem.function, case.args) for case in cases[batch::batches]]
+        execution = Execution(source, calls, mutator.limits, files=problem.files, trace=True, stop_at_kill=True)
+        executed = await mutator.anchor.sandbox.execute(execution)
+        for outcome in (executed.load, *executed.outcomes):
+            missed -= outcome.lines.keys()
+            steps += outcome.steps
+    return sorted(missed)
+
+
+def _statements(source: str) -> set[int]:
+    """The first lines of the statements inside functions that Python compiles to any code."""
+    try:
+        tree = parse(source)
+        with warnings.catch_warnings(action="ignore"):
+            compiled = set(_lines(compile(tree, "program.py", "exec", dont_inherit=True)))
+    except (SyntaxError, ValueError, RecursionError):
+        return set()
+    functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
+    inner = (node for function in functions for statement in function.body for node in ast.walk(statement))
+    return {node.lineno for node in inner if isinstance(node, ast.stmt)} & compiled
+
+
+def _lines(code: CodeType) -> Iterator[int | None]:
+    yield from (line for _, _, line in code.co_lines())
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _lines(constant)
+
+
+def _ranges(lines: Sequence[int]) -> str:
+    """Such as "lines 3, 7-9"."""
+    runs = [[line for _, line in run] for _, run in groupby(enumerate(lines), key=lambda each: each[1] - each[0])]
+    texts = [str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs]
+    more = f" and {sum(map(len, runs[MOST_RANGES:]))} more" if len(runs) > MOST_RANGES else ""
+    return f"line{'s' if len(lines) > 1 else ''} {', '.join(texts[:MOST_RANGES])}{more}"
