@@ -16,7 +16,7 @@ import numpy as np
 
 from benchmarks.harness import CACHE, records
 from coevolve import EvolutionEngine, MemoryTask
-from coevolve.authoring.wording import Templates
+from coevolve.authoring.templating import Templates
 from coevolve.core.space import flat
 from coevolve.memory import language
 from coevolve.memory.components import SIGNAL_WEIGHTS

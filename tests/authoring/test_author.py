@@ -7,7 +7,7 @@ from coevolve.authoring.allowance import Allowance
 from coevolve.authoring.author import Author
 from coevolve.authoring.brief import Brief, Draft
 from coevolve.authoring.fault import Unusable
-from coevolve.authoring.wording import Templates
+from coevolve.authoring.templating import Templates
 from coevolve.core.chat import Reply
 from coevolve.core.errors import BudgetReached, InputError
 from coevolve.core.execution import Proof

@@ -9,7 +9,7 @@ from coevolve.authoring.drafting import drafted
 from coevolve.authoring.edits import Edit
 from coevolve.authoring.fault import Unusable
 from coevolve.authoring.replies import Subtask, read_reply
-from coevolve.authoring.wording import fenced
+from coevolve.authoring.templating import fenced
 
 EDIT = "<<<<<<< SEARCH\nx = 1\n=======\nx = 2\n>>>>>>> REPLACE\n"
 

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 from coevolve.core.settings import Settings
 from coevolve.core.usage import Budget, Usage
-from coevolve.engine.ledger import Ledger
+from coevolve.engine.budget import Quota
+from coevolve.engine.context import RunContext, RunHistory
 from coevolve.engine.loop import Loop
-from coevolve.engine.place import Past, Place
-from coevolve.engine.purse import Purse
+from coevolve.engine.replay import Replay
 from coevolve.store.journal import Journal
 from coevolve.store.reader import Reader
 
@@ -33,8 +33,8 @@ def lent_context(folder, *, settings=None, budget=None, path="test/1/0", listen=
     """A context at generation 1. Lending it again on the same folder is a resume."""
     budget = budget or Budget()
     with Journal(folder) as journal:
-        ledger = Ledger(journal, settings or Settings(), budget, listen, 0)
-        yield Place(ledger, Purse.of(budget, Usage()), Past(journal, journal.discoveries(), 0), 1, path)
+        replay = Replay(journal, settings or Settings(), budget, listen, 0)
+        yield RunContext(replay, Quota.of(budget, Usage()), RunHistory(journal, journal.discoveries(), 0), 1, path)
 
 
 def record(folder):

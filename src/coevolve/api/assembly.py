@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from coevolve.api.settings import merged
-from coevolve.api.task import Task, Workshop
-from coevolve.api.task_file import Source
+from coevolve.api.task import Resources, Task
+from coevolve.api.task_file import TaskSource
 from coevolve.core.execution import Sandbox
 from coevolve.core.settings import Settings
 from coevolve.core.workers import Workers
@@ -21,11 +21,11 @@ from coevolve.workers.local import LocalWorkers, cores
 
 
 @dataclass(frozen=True)
-class Order:
+class RunRequest:
     """A task as it was asked for. `settings` are the engine's, and win over the task's own."""
 
     task: Task
-    source: Source
+    source: TaskSource
     settings: Mapping[str, Any]
     seeds: Sequence[Mapping[str, Any]] = ()
 
@@ -42,12 +42,12 @@ class Order:
 
 
 @asynccontextmanager
-async def assembled(order: Order, journal: Journal, out: Path | None) -> AsyncIterator[tuple[Job, Workshop]]:
-    task, folder = order.task, order.source.folder
+async def assembled(request: RunRequest, journal: Journal, out: Path | None) -> AsyncIterator[tuple[Job, Resources]]:
+    task, folder = request.task, request.source.folder
 
     def settings_for(seats: int) -> Settings:
         filling = {"concurrency": max(Settings.concurrency, seats)}
-        return merged(filling, task._search_defaults(), task.search, order.settings)
+        return merged(filling, task._search_defaults(), task.search, request.settings)
 
     settings = settings_for(cores())
     workers: Workers
@@ -70,20 +70,20 @@ async def assembled(order: Order, journal: Journal, out: Path | None) -> AsyncIt
             cleanup.callback(processes.close)
             sandbox = local = LocalSandbox(hidden=[folder, journal.path.parent], concurrency=settings.concurrency)
             cleanup.callback(local.close)
-        workshop = Workshop(
+        resources = Resources(
             folder=folder,
             settings=settings,
             budget=task.budget,
             roles=roles,
             workers=workers,
             sandbox=sandbox,
-            seeds=order.seeds,
+            seeds=request.seeds,
             recorded=journal.meta("recorded") or {},
             cleanup=cleanup,
             remote=task.dask is not None,
             out=out,
         )
-        yield await task._build(workshop), workshop
+        yield await task._build(resources), resources
 
 
 def _key_variables(task: Task) -> list[str]:

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from coevolve.api import log
-from coevolve.api.assembly import Order
+from coevolve.api.assembly import RunRequest
 from coevolve.api.configs import EvolvableConfig
 from coevolve.api.result import EvolutionResult
 from coevolve.api.run_folder import fresh_folder
-from coevolve.api.running import carry_out, wait_for
+from coevolve.api.running import execute, wait_for
 from coevolve.api.settings import checked_search, merged
 from coevolve.api.task import Task
-from coevolve.api.task_file import Source, load_task
+from coevolve.api.task_file import TaskSource, load_task
 from coevolve.core.errors import InputError
 
 Place = str | os.PathLike[str]
@@ -41,21 +41,23 @@ class EvolutionEngine:
 
     async def evolve(self, task: Task | Place, *, out: Place | None = None, seeds: Seeds = ()) -> EvolutionResult:
         """The async form of `run`. Cancelling it leaves a run that can be resumed."""
-        order = prepare(task, self._settings, seeds=seeds)
-        folder = fresh_folder(order.source.folder.name) if out is None else Path(out)
-        await carry_out(order, folder, log.to_logging)
+        request = prepare(task, self._settings, seeds=seeds)
+        folder = fresh_folder(request.source.folder.name) if out is None else Path(out)
+        await execute(request, folder, log.to_logging)
         return EvolutionResult(folder)
 
 
 def prepare(
     task: Task | Place, settings: Mapping[str, Any], *, seeds: Seeds = (), changes: Sequence[str] = ()
-) -> Order:
+) -> RunRequest:
     if isinstance(task, str | os.PathLike):
         task, source = load_task(task, changes)
     elif isinstance(task, Task):
-        source = Source()
+        source = TaskSource()
     else:
         raise InputError(f"The task is a {type(task).__name__}. Give a task folder, or a task such as a TuneTask.")
     if isinstance(seeds, str | os.PathLike | Mapping | EvolvableConfig):
         raise InputError("seeds is a list of configurations. For a candidates file, give load_candidate_configs(path).")
-    return Order(task, source, settings, [each.config if isinstance(each, EvolvableConfig) else each for each in seeds])
+    return RunRequest(
+        task, source, settings, [each.config if isinstance(each, EvolvableConfig) else each for each in seeds]
+    )

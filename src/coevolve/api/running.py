@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from coevolve.api import log
-from coevolve.api.assembly import Order, assembled
+from coevolve.api.assembly import RunRequest, assembled
 from coevolve.api.run_folder import LOG, REPORT, occupied, write_atomically, write_best
 from coevolve.core.errors import CoevolveError, Outage
 from coevolve.engine.events import Event, Listener, Notice
@@ -19,31 +19,31 @@ from coevolve.store.journal import Journal
 T = TypeVar("T")
 
 
-async def carry_out(order: Order, out: Path, listen: Listener) -> None:
+async def execute(request: RunRequest, out: Path, listen: Listener) -> None:
     """Run or resume. A run that stops early leaves a report of how far it got.
 
     A pipeline in this process may change the working folder, so `out` is fixed now, and the folder is put back after.
     """
     with chdir(Path.cwd()):
-        await _carry_out(order, out.absolute(), listen)
+        await _execute(request, out.absolute(), listen)
 
 
-async def _carry_out(order: Order, out: Path, listen: Listener) -> None:
+async def _execute(request: RunRequest, out: Path, listen: Listener) -> None:
     def tell(event: Event) -> None:
         log.to_file(out / LOG, event)
         listen(event)
 
-    title = order.source.folder.name
-    with order.source.locating(), occupied(out) as journal:
+    title = request.source.folder.name
+    with request.source.locating(), occupied(out) as journal:
         earlier = journal.conclusion()
         journal.retract("ignored_keys")
-        if warning := order.ignored_warning():
+        if warning := request.ignored_warning():
             journal.warn("ignored_keys", 0, warning)
             tell(Notice(warning, warning=True))
         try:
-            async with assembled(order, journal, out) as (job, workshop):
-                loop = Loop(job, journal, workshop.settings, workshop.budget, tell)
-                await loop.run(title=title, recorded=workshop.recorded)
+            async with assembled(request, journal, out) as (job, resources):
+                loop = Loop(job, journal, resources.settings, resources.budget, tell)
+                await loop.run(title=title, recorded=resources.recorded)
         except (Outage, asyncio.CancelledError) as error:
             with suppress(CoevolveError):
                 _leave_unfinished(journal, error)

@@ -24,7 +24,7 @@ TUNING_ONLY = (
 
 
 @dataclass(frozen=True)
-class Workshop:
+class Resources:
     """Relative paths in a task start at `folder`. `seeds` are nested configurations from an earlier run. `recorded` is
     a mapping kept in the run database: what a kind puts there while it builds is there again on a resume. What is
     pushed on `cleanup` is closed when the run ends.
@@ -84,5 +84,5 @@ class Task(BaseModel):
         """Dotted keys that this kind accepts, and that change nothing in it."""
         return ()
 
-    async def _build(self, workshop: Workshop) -> Job:
+    async def _build(self, resources: Resources) -> Job:
         raise TypeError("Task only holds the keys that all kinds share. Make a ProgramTask, TuneTask or MemoryTask.")

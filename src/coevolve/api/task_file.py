@@ -28,7 +28,7 @@ def task_class(kind: str) -> type[Task]:
 
 
 @dataclass(frozen=True)
-class Source:
+class TaskSource:
     """Where a task's keys came from: a file, with `changes` from the command line, or nothing, for Python."""
 
     path: Path | None = None
@@ -58,13 +58,13 @@ class Source:
         return f"{self.path}:{line}" if line else str(self.path)
 
 
-def load_task(place: str | os.PathLike[str], changes: Sequence[str] = ()) -> tuple[Task, Source]:
+def load_task(place: str | os.PathLike[str], changes: Sequence[str] = ()) -> tuple[Task, TaskSource]:
     """`place` is a task folder or a task file. Each change is KEY=VALUE, with a dotted key and a YAML value."""
     path = _task_file(Path(place))
     document = read_yaml(path)
     if not isinstance(document.data, dict):
         raise InputError(f"{path} holds no keys. Begin it with `kind: tune`, or write one with `coevolve init`.")
-    source = Source(path, document, dict(map(_split, changes)))
+    source = TaskSource(path, document, dict(map(_split, changes)))
     # A section whose lines are all commented out is as good as absent.
     data = {str(name): value for name, value in document.data.items() if value is not None}
     for key, text in source.changes.items():

@@ -11,7 +11,7 @@ from coevolve.authoring.drafting import drafted, vet
 from coevolve.authoring.fault import Unusable
 from coevolve.authoring.markers import regions
 from coevolve.authoring.replies import Parts, Subtask, read_reply
-from coevolve.authoring.wording import Templates, clipped
+from coevolve.authoring.templating import Templates, clipped
 from coevolve.core.chat import Model, Reply, Request
 from coevolve.core.context import Context
 from coevolve.core.execution import Prover

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from coevolve.api.log import lines
 from coevolve.cli.output import say
 from coevolve.core.generation import GenerationStats
+from coevolve.engine.budget import UNITS
 from coevolve.engine.events import Committed, Event, Listener, Started, Stopped
-from coevolve.engine.purse import UNITS
 from coevolve.report.words import duration, number, spend
 
 if TYPE_CHECKING:

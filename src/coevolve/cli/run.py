@@ -25,15 +25,17 @@ def run(
     """Run a task, or resume it."""
     from coevolve.api.engine import prepare
     from coevolve.api.run_folder import fresh_folder
-    from coevolve.api.running import carry_out, wait_for
+    from coevolve.api.running import execute, wait_for
     from coevolve.cli.progress import progress
 
     try:
         with prints_aside():
-            order = prepare(folder, {} if seed is None else {"seed": seed}, seeds=_seeds(seeds), changes=changes or ())
-            out = out or fresh_folder(order.source.folder.name)
+            request = prepare(
+                folder, {} if seed is None else {"seed": seed}, seeds=_seeds(seeds), changes=changes or ()
+            )
+            out = out or fresh_folder(request.source.folder.name)
             with progress() as listen:
-                wait_for(carry_out(order, out, listen))
+                wait_for(execute(request, out, listen))
     except (InputError, Outage, KeyboardInterrupt) as error:
         _stopped(error, out, as_json=as_json)
         raise typer.Exit(exit_status(error)) from None

@@ -6,8 +6,8 @@ from math import inf
 from coevolve.core.errors import InputError
 from coevolve.core.settings import Settings
 from coevolve.core.usage import Budget, Usage
+from coevolve.engine.budget import UNITS
 from coevolve.engine.job import Estimate
-from coevolve.engine.purse import UNITS
 
 
 @dataclass(frozen=True, slots=True)

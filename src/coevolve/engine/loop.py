@@ -13,17 +13,17 @@ from coevolve.core.generation import Planning, Proposal, Step
 from coevolve.core.identity import Json, stream
 from coevolve.core.settings import Settings
 from coevolve.core.usage import Budget
+from coevolve.engine.budget import Quota, cancel
+from coevolve.engine.context import RunContext, RunHistory
 from coevolve.engine.events import Committed, Listener, Notice, Started, Stopped
 from coevolve.engine.forecast import forecast
 from coevolve.engine.health import ENOUGH, Health
 from coevolve.engine.job import Job
-from coevolve.engine.ledger import Ledger
-from coevolve.engine.place import Past, Place
 from coevolve.engine.pricing import Pricing
-from coevolve.engine.purse import Purse, cancel
+from coevolve.engine.replay import Replay
 from coevolve.engine.resuming import changed, refuse_changes
 from coevolve.engine.steps import attempt, mark_duplicates, summarise, within_budget
-from coevolve.engine.stopping import Momentum, StopReason, stop_reason
+from coevolve.engine.stopping import EarlyStopping, StopReason, stop_reason
 from coevolve.store.journal import Journal
 
 # How long calls in flight may take to land when the run stops early. Someone who pressed Ctrl-C is waiting.
@@ -39,7 +39,7 @@ class Planned:
     base: int
     share: Mapping[str, int]
     slow: int
-    purse: Purse
+    quota: Quota
     attempts: "asyncio.Task[dict[str, list[Attempt]]]"
 
 
@@ -49,12 +49,12 @@ class Loop:
         self.states = journal.states()
         self.generation = max(self.states, default=-1)
         self.discovered = journal.discoveries()
-        self.ledger = Ledger(journal, settings, budget, listen, self.generation)
-        self.purse = Purse.of(budget, journal.charged(up_to=self.generation))
-        self.pricing = self.ledger.pricing = Pricing(journal, budget, self.purse, job.estimate())
-        self.deadline = self.ledger.deadline
+        self.replay = Replay(journal, settings, budget, listen, self.generation)
+        self.quota = Quota.of(budget, journal.charged(up_to=self.generation))
+        self.pricing = self.replay.pricing = Pricing(journal, budget, self.quota, job.estimate())
+        self.deadline = self.replay.deadline
         self.planned: deque[Planned] = deque()
-        self.momentum = Momentum()
+        self.stopping = EarlyStopping()
         self.health = {track.info.name: Health() for track in job.tracks}
         self.fingerprint = job.fingerprint()
 
@@ -78,7 +78,7 @@ class Loop:
             raise
         finally:
             await cancel(each.attempts for each in self.planned)
-            await self.ledger.land(grace)
+            await self.replay.land(grace)
 
     async def _begin(self, about: Mapping[str, Json]) -> None:
         job, resuming = self.job, bool(self.states)
@@ -118,8 +118,8 @@ class Loop:
             self.listen(Notice(f"The {' and '.join(rescored)} changed, so the survivors are scored again."))
             await self._commit(None)
             return
-        self.momentum = Momentum(**last["momentum"])
-        self.ledger.short = last["short"] and same_budget
+        self.stopping = EarlyStopping(**last["momentum"])
+        self.replay.short = last["short"] and same_budget
         for base, share in last["planned"][: max(0, self.settings.max_generations - self.generation)]:
             self._restore(base)
             self._plan(base, share if same_budget else self._share())
@@ -129,14 +129,14 @@ class Loop:
         for track in self.job.tracks:
             track.restore(self.states[generation]["tracks"][track.info.name], self._past(generation))
 
-    def _past(self, generation: int) -> Past:
-        return Past(self.journal, self.discovered, generation)
+    def _past(self, generation: int) -> RunHistory:
+        return RunHistory(self.journal, self.discovered, generation)
 
     def _stop_reason(self) -> StopReason | None:
-        spent = self.ledger.short or self.purse.left.get("trials", 1) <= 0 or self.deadline.passed
-        # Generations planned ahead hold a share of the purse, which comes back.
+        spent = self.replay.short or self.quota.left.get("trials", 1) <= 0 or self.deadline.passed
+        # Generations planned ahead hold a share of the quota, which comes back.
         spent |= not self.planned and not self._proposals_left()
-        return stop_reason(self.job, self.settings, self.momentum, self.generation + len(self.planned), spent=spent)
+        return stop_reason(self.job, self.settings, self.stopping, self.generation + len(self.planned), spent=spent)
 
     def _proposals_left(self) -> float:
         """The seeds may have paid for replies that their offspring will share, so their price stops nothing."""
@@ -144,7 +144,7 @@ class Loop:
 
     def _share(self) -> dict[str, int]:
         """Generations planned ahead leave as much again for assessments, and take trials only in their turn."""
-        share = self.purse.share(2 * self.settings.lag + 1) | {"trials": 0}
+        share = self.quota.share(2 * self.settings.lag + 1) | {"trials": 0}
         proposals = self.pricing.proposals_left(priced=True) - sum(each.slow for each in self.planned)
         return share if proposals == inf else share | {"proposals": max(int(proposals), 0)}
 
@@ -158,25 +158,25 @@ class Loop:
         }
         affordable = share.get("proposals", inf)
         plans = {name: within_budget(plan, affordable) for name, plan in plans.items()}
-        purse = self.purse.lend(share)
-        attempts = asyncio.create_task(self._propose(plans, generation, past, purse))
+        quota = self.quota.lend(share)
+        attempts = asyncio.create_task(self._propose(plans, generation, past, quota))
         slow = sum(callable(proposal) for plan in plans.values() for proposal in plan)
-        self.planned.append(Planned(generation, base, share, slow, purse, attempts))
+        self.planned.append(Planned(generation, base, share, slow, quota, attempts))
 
     async def _propose(
-        self, plans: Mapping[str, Sequence[Proposal]], generation: int, past: Past, purse: Purse
+        self, plans: Mapping[str, Sequence[Proposal]], generation: int, past: RunHistory, quota: Quota
     ) -> dict[str, list[Attempt]]:
-        async def fill(name: str, slot: int, share: Purse) -> Attempt:
-            place = Place(self.ledger, share, past, generation, f"{name}/{generation}/{slot}")
+        async def fill(name: str, slot: int, share: Quota) -> Attempt:
+            place = RunContext(self.replay, share, past, generation, f"{name}/{generation}/{slot}")
             return await attempt(plans[name][slot], place)
 
         slow = [(name, slot) for name, plan in plans.items() for slot, each in enumerate(plan) if callable(each)]
-        made = iter(await purse.gather([partial(fill, *key) for key in slow]))
+        made = iter(await quota.gather([partial(fill, *key) for key in slow]))
         return {name: [next(made) if callable(each) else each for each in plan] for name, plan in plans.items()}
 
     async def _next_attempts(self) -> dict[str, list[Attempt]]:
         head = self.planned[0]
-        head.purse.release()
+        head.quota.release()
         attempts = await head.attempts
         self.planned.popleft()
         return attempts
@@ -188,17 +188,17 @@ class Loop:
         steps = []
         for track in self.job.tracks:
             name = track.info.name
-            place = Place(self.ledger, self.purse, past, generation, f"{name}/{generation}/assess")
+            place = RunContext(self.replay, self.quota, past, generation, f"{name}/{generation}/assess")
             attempts = mark_duplicates(proposed[name], past) if proposed else []
             if proposed:
                 assessment = await track.assess(attempts, place)
             else:
                 assessment = await track.rescore(self.states[generation]["tracks"][name], place)
             seconds = self.deadline.elapsed
-            steps.append(summarise(track.info, generation, attempts, assessment, self.ledger.usage, seconds))
+            steps.append(summarise(track.info, generation, attempts, assessment, self.replay.usage, seconds))
         searched = bool(proposed) and generation > 0
         lead = next(step for step in steps if step.stats.track == self.job.lead)
-        if self.ledger.short and not searched and not lead.stats.population:
+        if self.replay.short and not searched and not lead.stats.population:
             raise InputError("The budget ran out before the seeds were scored. Raise it and run again.", key=["budget"])
         self._observe(generation, steps, searched=searched)
         self.pricing.measure(generation)
@@ -216,20 +216,20 @@ class Loop:
             for candidate in (*met, *(each.candidate for each in step.attempts if each.candidate)):
                 self.discovered.setdefault(candidate.id, generation)
         if searched:
-            self.momentum.observe(max(step.assessment.gain for step in steps), self.settings.convergence_threshold)
+            self.stopping.observe(max(step.assessment.gain for step in steps), self.settings.convergence_threshold)
         tracks = zip(self.job.tracks, steps, strict=True)
-        self.momentum.pending = any(step.assessment.pending for step in steps)
-        self.momentum.exhausted = all(track.info.idle or step.assessment.exhausted for track, step in tracks)
+        self.stopping.pending = any(step.assessment.pending for step in steps)
+        self.stopping.exhausted = all(track.info.idle or step.assessment.exhausted for track, step in tracks)
 
     def _state(self) -> Json:
         return {
             "tracks": {track.info.name: track.save() for track in self.job.tracks},
             "planned": [(each.base, each.share) for each in self.planned],
-            "momentum": vars(self.momentum),
+            "momentum": vars(self.stopping),
             "health": {name: vars(each) for name, each in self.health.items()},
             "scoring": dict(self.fingerprint.scoring),
             "budget": vars(self.budget),
-            "short": self.ledger.short,
+            "short": self.replay.short,
             "seconds": self.deadline.elapsed,
             "prices": self.pricing.save(),
         }
@@ -242,7 +242,7 @@ class Loop:
                 code = f"{kind}:{name}"
                 urgent = kind == "no_valid_offspring" and health.attempts >= ENOUGH
                 if code in found and (ended or urgent):
-                    self.ledger.warn(code, self.generation, found[code])
+                    self.replay.warn(code, self.generation, found[code])
                 elif ended:
                     self.journal.retract(code)
 
@@ -251,5 +251,5 @@ class Loop:
         self._check_health(ended=True)
         self.deadline.start_verdict()
         self.pricing.release()
-        place = Place(self.ledger, self.purse, self._past(self.generation), self.generation, "verdict")
+        place = RunContext(self.replay, self.quota, self._past(self.generation), self.generation, "verdict")
         self.journal.set_meta(conclusion=asdict(await self.job.conclude(place)), stop_reason=reason)

@@ -6,8 +6,8 @@ from math import ceil, floor, inf
 
 from coevolve.core.identity import Json
 from coevolve.core.usage import Budget, Usage
+from coevolve.engine.budget import UNITS, Quota, in_units
 from coevolve.engine.job import Estimate
-from coevolve.engine.purse import UNITS, Purse, in_units
 from coevolve.store.journal import Journal
 
 PAID = ("calls", "tokens", "dollars")
@@ -18,7 +18,7 @@ FIRST_PRICES = "first prices"
 
 @dataclass(frozen=True)
 class Prices:
-    """By cap, in a purse's units: a trial's mean price in the `latest` generation and in the `dearest`, and the
+    """By cap, in a quota's units: a trial's mean price in the `latest` generation and in the `dearest`, and the
     `headroom` that one call must find before it may start."""
 
     latest: dict[str, float] = field(default_factory=dict)
@@ -27,15 +27,15 @@ class Prices:
 
 
 class Pricing:
-    """Keeps the verdict's share out of the run's purse, and says how many trials the rest will buy.
+    """Keeps the verdict's share out of the run's quota, and says how many trials the rest will buy.
 
     Prices change only at points that every run passes in the same state, so they do not depend on timing.
     """
 
-    def __init__(self, journal: Journal, budget: Budget, purse: Purse, estimate: Estimate) -> None:
+    def __init__(self, journal: Journal, budget: Budget, quota: Quota, estimate: Estimate) -> None:
         self.prices = Prices()
-        self._journal, self._budget, self._purse, self._estimate = journal, budget, purse, estimate
-        self._caps = [name for name in PAID if name in purse.left]
+        self._journal, self._budget, self._quota, self._estimate = journal, budget, quota, estimate
+        self._caps = [name for name in PAID if name in quota.left]
         self._held: dict[str, int] = {}
         self._ceilings: dict[str, int] = {}
         self._hold_back()
@@ -85,13 +85,13 @@ class Pricing:
         """Give the verdict its share."""
         self._hold({})
 
-    def trials_left(self, purse: Purse) -> float:
-        return self._trials_in(purse.source.left)
+    def trials_left(self, quota: Quota) -> float:
+        return self._trials_in(quota.source.left)
 
     @property
     def trials_in_all(self) -> float:
         """How many trials the whole budget buys."""
-        return self._trials_in(Purse.of(self._budget, Usage()).left)
+        return self._trials_in(Quota.of(self._budget, Usage()).left)
 
     def proposals_left(self, *, priced: bool) -> float:
         """How many more proposals could be written and given a start, with enough left for one of them to finish.
@@ -99,7 +99,7 @@ class Pricing:
         estimate, counts = self._estimate, [inf]
         if not estimate.trials_to_score:
             return inf
-        for name, left in self._purse.left.items():
+        for name, left in self._quota.left.items():
             price = 1 if name == "trials" else self.prices.latest.get(name, 0) * priced
             if each := price * estimate.trials_to_screen + in_units(name, getattr(estimate.writing, name)):
                 counts.append(_whole((left - price * (estimate.trials_to_score - estimate.trials_to_screen)) / each))
@@ -117,15 +117,15 @@ class Pricing:
 
     def _hold_back(self) -> None:
         verdict = self._estimate.verdict
-        amounts = {name: in_units(name, getattr(verdict, name)) for name in self._purse.left}
+        amounts = {name: in_units(name, getattr(verdict, name)) for name in self._quota.left}
         for name, price in self.prices.dearest.items():
             if price:
                 amounts[name] = ceil(round(price * verdict.trials, 3))
         self._hold(amounts)
 
     def _hold(self, amounts: dict[str, int]) -> None:
-        for name in self._purse.left:
-            self._purse.left[name] += self._held.get(name, 0) - amounts.get(name, 0)
+        for name in self._quota.left:
+            self._quota.left[name] += self._held.get(name, 0) - amounts.get(name, 0)
         self._held = amounts
 
 

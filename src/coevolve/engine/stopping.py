@@ -10,7 +10,7 @@ StopReason: TypeAlias = Literal["target", "budget", "exhausted", "converged", "g
 
 
 @dataclass
-class Momentum:
+class EarlyStopping:
     """Small gains add up: `stale` counts the generations since they last came to the threshold."""
 
     stale: int = 0
@@ -25,14 +25,16 @@ class Momentum:
             self.stale, self.gained = 0, 0.0
 
 
-def stop_reason(job: Job, settings: Settings, momentum: Momentum, planned: int, *, spent: bool) -> StopReason | None:
+def stop_reason(
+    job: Job, settings: Settings, stopping: EarlyStopping, planned: int, *, spent: bool
+) -> StopReason | None:
     """Why no generation should follow number `planned`, or None to go on."""
     if settings.target is not None and job.reached(settings.target):
         return "target"
     if spent:
         return "budget"
-    if momentum.exhausted:
+    if stopping.exhausted:
         return "exhausted"
-    if settings.patience is not None and momentum.stale >= settings.patience and not momentum.pending:
+    if settings.patience is not None and stopping.stale >= settings.patience and not stopping.pending:
         return "converged"
     return "generations" if planned >= settings.max_generations else None

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from coevolve.authoring.wording import Templates
+from coevolve.authoring.templating import Templates
 from coevolve.core.chat import Request
 from coevolve.memory.retrieval.context import Context
 

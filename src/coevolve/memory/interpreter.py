@@ -6,7 +6,7 @@ from datetime import date
 from functools import partial
 from typing import Any, TypeVar
 
-from coevolve.authoring.wording import Templates
+from coevolve.authoring.templating import Templates
 from coevolve.core.identity import content_id
 from coevolve.memory.components import FIRST_MODEL
 from coevolve.memory.encode.abstraction import Abstraction, Clusters, Member, abstract

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from coevolve.authoring.wording import Templates
+from coevolve.authoring.templating import Templates
 from coevolve.core.errors import InputError, Outage
 from coevolve.core.space import nested
 from coevolve.memory.answering import Answer, answer_request

@@ -38,7 +38,7 @@ def _one_or_several(value: Any) -> Any:
 
 
 Member: TypeAlias = ModelSpec | Model | Callable[..., Any]
-Cast: TypeAlias = Annotated[
+ModelChoices: TypeAlias = Annotated[
     Member | list[Member] | None,
     PlainValidator(_one_or_several, json_schema_input_type=ModelSpec | str | list[ModelSpec | str] | None),
 ]
@@ -49,12 +49,12 @@ class RolesSpec(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, arbitrary_types_allowed=True, hide_input_in_errors=True)
 
-    default: Cast = None
-    prompt: Cast = None
-    program: Cast = None
-    evaluator: Cast = None
-    judge: Cast = None
-    answer: Cast = None
+    default: ModelChoices = None
+    prompt: ModelChoices = None
+    program: ModelChoices = None
+    evaluator: ModelChoices = None
+    judge: ModelChoices = None
+    answer: ModelChoices = None
     embedding: EmbeddingSpec | None = None
 
 

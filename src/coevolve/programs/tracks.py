@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from coevolve.authoring.author import Author
-from coevolve.authoring.wording import Templates
+from coevolve.authoring.templating import Templates
 from coevolve.authoring.writer import Writer
 from coevolve.core.candidate import Candidate
 from coevolve.core.conclusion import Table

@@ -11,7 +11,7 @@ from coevolve.core.candidate import Candidate
 from coevolve.core.fitness import Scored
 from coevolve.core.identity import Json
 from coevolve.report.candidates import fitness_of, parent_diff, status_of, text_of
-from coevolve.report.story import Story, TrackStory
+from coevolve.report.model import RunReport, TrackReport
 from coevolve.report.words import clipped, number, plain
 from coevolve.store.reader import Reader
 
@@ -22,11 +22,11 @@ MOST_CANDIDATES, MOST_GENERATIONS = 600, 500
 DETAIL_CHARACTERS, TEXT_CHARACTERS = 6_000_000, 60_000
 
 
-def page_data(reader: Reader, story: Story) -> Json:
-    everyone = {key: (track, *entry) for track in story.tracks for key, entry in track.candidates.items()}
-    bests = [track.best for track in story.tracks if track.best]
+def page_data(reader: Reader, report: RunReport) -> Json:
+    everyone = {key: (track, *entry) for track in report.tracks for key, entry in track.candidates.items()}
+    bests = [track.best for track in report.tracks if track.best]
     ancestry = dict.fromkeys(_ancestry(bests, {key: entry[1] for key, entry in everyone.items()}))
-    shown = [each for each in dict.fromkeys(_by_interest(story, bests, list(ancestry))) if each in everyone]
+    shown = [each for each in dict.fromkeys(_by_interest(report, bests, list(ancestry))) if each in everyone]
     details, room = {}, DETAIL_CHARACTERS
     for key in shown[:MOST_CANDIDATES]:
         details[key] = detail = _summary(*everyone[key])
@@ -34,12 +34,12 @@ def page_data(reader: Reader, story: Story) -> Json:
             detail["parts"] = _parts(reader, everyone[key][1])
             room -= sum(len(text) for _, _, text in detail["parts"])
     return {
-        "best": story.conclusion.best,
+        "best": report.conclusion.best,
         "candidates": details,
         "total": len(everyone),
-        "history": {track.info.name: _history(track) for track in story.tracks},
-        "pareto": _pareto(story, details),
-        "lineage": _lineage(story, details, ancestry),
+        "history": {track.info.name: _history(track) for track in report.tracks},
+        "pareto": _pareto(report, details),
+        "lineage": _lineage(report, details, ancestry),
     }
 
 
@@ -55,17 +55,17 @@ def _ancestry(ids: Sequence[str], candidates: dict[str, Candidate]) -> Iterator[
                 queue.append(earlier)
 
 
-def _by_interest(story: Story, bests: Sequence[str], ancestry: Sequence[str]) -> Iterator[str | None]:
-    conclusion, part = story.conclusion, MOST_CANDIDATES // 4
+def _by_interest(report: RunReport, bests: Sequence[str], ancestry: Sequence[str]) -> Iterator[str | None]:
+    conclusion, part = report.conclusion, MOST_CANDIDATES // 4
     yield from (*bests, conclusion.start, *_spread(conclusion.front, part))
     for example in conclusion.counter_examples[:part]:
         yield from (example.program, example.evaluator)
-    for track in story.tracks:
+    for track in report.tracks:
         yield from (each.candidate.id for each in track.population[:part])
     yield from ancestry[: 2 * part]
-    for track in story.tracks:
+    for track in report.tracks:
         yield from _spread(list(dict.fromkeys(stats.best_config_id for stats in track.history)), part)
-    yield from _spread([each for track in story.tracks for each in track.candidates], MOST_CANDIDATES)
+    yield from _spread([each for track in report.tracks for each in track.candidates], MOST_CANDIDATES)
 
 
 def _spread(items: Sequence[T], count: int) -> Sequence[T]:
@@ -75,7 +75,7 @@ def _spread(items: Sequence[T], count: int) -> Sequence[T]:
     return [items[step * (len(items) - 1) // (count - 1)] for step in range(count)]
 
 
-def _summary(track: TrackStory, candidate: Candidate, standing: Scored | None) -> dict[str, Json]:
+def _summary(track: TrackReport, candidate: Candidate, standing: Scored | None) -> dict[str, Json]:
     origin, objectives = candidate.origin, standing.fitness.objectives if standing else {}
     facts = {"generation": str(candidate.generation), "made by": origin.operator, "status": status_of(standing)}
     if origin.model:
@@ -103,7 +103,7 @@ def _parts(reader: Reader, candidate: Candidate) -> list[tuple[str, str, str]]:
     return [(kind, heading, plain(clipped(text, TEXT_CHARACTERS))) for kind, heading, text in parts if text]
 
 
-def _history(track: TrackStory) -> list[Json]:
+def _history(track: TrackReport) -> list[Json]:
     return [
         {"generation": stats.generation, "series": series, "value": value, "id": stats.best_config_id}
         for stats in _spread(track.history, MOST_GENERATIONS)
@@ -116,8 +116,8 @@ def _history(track: TrackStory) -> list[Json]:
     ]
 
 
-def _pareto(story: Story, shown: Iterable[str]) -> Json:
-    objectives, front, kept = story.lead.info.objectives, set(story.conclusion.front), set(shown)
+def _pareto(report: RunReport, shown: Iterable[str]) -> Json:
+    objectives, front, kept = report.lead.info.objectives, set(report.conclusion.front), set(shown)
     if len(objectives) < 2:
         return None
     return {
@@ -127,20 +127,20 @@ def _pareto(story: Story, shown: Iterable[str]) -> Json:
                 "id": each.candidate.id,
                 "values": [each.fitness.objectives.get(objective.name) for objective in objectives],
                 "role": "best"
-                if each.candidate.id == story.lead.best
+                if each.candidate.id == report.lead.best
                 else "front"
                 if each.candidate.id in front
                 else "other",
             }
-            for each in story.lead.comparable
+            for each in report.lead.comparable
             if each.candidate.id in kept
         ],
     }
 
 
-def _lineage(story: Story, details: dict[str, Json], ancestry: Iterable[str]) -> Json:
+def _lineage(report: RunReport, details: dict[str, Json], ancestry: Iterable[str]) -> Json:
     """Each track has a lane. Within a generation, the better a candidate the higher it stands."""
-    lanes = [track.info.name for track in story.tracks if track.candidates]
+    lanes = [track.info.name for track in report.tracks if track.candidates]
     groups: dict[tuple[str, int], list[str]] = defaultdict(list)
     for key, detail in details.items():
         groups[detail["track"], detail["generation"]].append(key)
@@ -152,7 +152,7 @@ def _lineage(story: Story, details: dict[str, Json], ancestry: Iterable[str]) ->
             nodes[key] = {"id": key, "track": track, "x": generation, "y": round(y, 4), "line": key in line}
     links = [(parent, key, "parent") for key in nodes for parent in details[key]["parents"]]
     links += [(details[key]["prompt"], key, "wrote") for key in nodes]
-    links += [(each.evaluator, each.program, "exposed") for each in story.conclusion.counter_examples]
+    links += [(each.evaluator, each.program, "exposed") for each in report.conclusion.counter_examples]
     edges = [
         {"x": a["x"], "y": a["y"], "x2": b["x"], "y2": b["y"], "kind": kind, "line": b["line"] or kind == "exposed"}
         for source, target, kind in dict.fromkeys(links)

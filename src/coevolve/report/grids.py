@@ -12,7 +12,7 @@ from coevolve.search.archives import cell as cell_of
 
 
 @dataclass(frozen=True)
-class Cell:
+class GridCell:
     """`shade` runs from 0 for the grid's worst elite to 1 for its best."""
 
     candidate: str
@@ -25,7 +25,7 @@ class Grid:
     across: str
     down: str
     columns: Sequence[str]
-    rows: Sequence[tuple[str, Sequence[Cell | None]]]
+    rows: Sequence[tuple[str, Sequence[GridCell | None]]]
 
 
 def grid(info: TrackInfo, population: Sequence[Scored]) -> Grid | None:
@@ -35,9 +35,9 @@ def grid(info: TrackInfo, population: Sequence[Scored]) -> Grid | None:
         return None
     scores = [each.fitness.score or 0.0 for each in placed]
     low, span = min(scores), max(scores) - min(scores)
-    cells: dict[tuple[int, ...], Cell] = {}
+    cells: dict[tuple[int, ...], GridCell] = {}
     for standing, score in zip(placed, scores, strict=True):
-        cell = Cell(standing.candidate.id, fitness_of(info, standing), (score - low) / span if span else 1.0)
+        cell = GridCell(standing.candidate.id, fitness_of(info, standing), (score - low) / span if span else 1.0)
         cells.setdefault((*cell_of(info.descriptors, standing), 0)[:2], cell)
     across, down = (*info.descriptors, Descriptor("", ()))[:2]
     columns = _labels(across)

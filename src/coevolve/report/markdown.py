@@ -2,8 +2,8 @@
 
 import re
 
+from coevolve.report.model import report_of
 from coevolve.report.page import environment
-from coevolve.report.story import story_of
 from coevolve.report.words import cell, plain
 from coevolve.store.reader import Reader
 
@@ -14,8 +14,8 @@ ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 def markdown(reader: Reader) -> str:
     with reader.snapshot():
-        story = story_of(reader)
-    return environment(html=False).get_template("report.md.jinja").render(story=story, text=inline, fenced=fenced)
+        report = report_of(reader)
+    return environment(html=False).get_template("report.md.jinja").render(report=report, text=inline, fenced=fenced)
 
 
 def inline(value: object) -> str:

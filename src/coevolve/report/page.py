@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from coevolve.report import words
 from coevolve.report.charts import page_data
-from coevolve.report.story import story_of
+from coevolve.report.model import report_of
 from coevolve.store.reader import Reader
 
 SCRIPTS = ("vendor/vega.min.js", "vendor/vega-lite.min.js", "charts.js", "page.js")
@@ -19,11 +19,11 @@ SCRIPTS = ("vendor/vega.min.js", "vendor/vega-lite.min.js", "charts.js", "page.j
 def page(reader: Reader, *, version: str | None = None) -> str:
     """With a `version`, the page is live: it asks its server for the current one, and redraws when that differs."""
     with reader.snapshot():
-        story = story_of(reader)
-        data = page_data(reader, story) | {"version": version}
+        report = report_of(reader)
+        data = page_data(reader, report) | {"version": version}
     script, digest = _script()
     template = environment(html=True).get_template("page.html.jinja")
-    return template.render(story=story, data=data, script=script, digest=digest, live=version is not None)
+    return template.render(report=report, data=data, script=script, digest=digest, live=version is not None)
 
 
 @cache

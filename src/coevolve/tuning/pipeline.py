@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from coevolve.authoring.wording import clipped
+from coevolve.authoring.templating import clipped
 from coevolve.core.context import Context
 from coevolve.core.identity import content_id
 from coevolve.core.trial import FREE, OK, Trial

@@ -13,7 +13,7 @@ from coevolve.authoring.author import Author
 from coevolve.authoring.brief import Draft
 from coevolve.authoring.fault import Unusable
 from coevolve.authoring.rewriter import rewrite_brief
-from coevolve.authoring.wording import Templates
+from coevolve.authoring.templating import Templates
 from coevolve.authoring.writer import Writer
 from coevolve.core.candidate import Candidate, Origin
 from coevolve.core.chat import Model

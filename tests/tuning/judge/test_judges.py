@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from coevolve.authoring.fault import Unusable
-from coevolve.authoring.wording import Templates
+from coevolve.authoring.templating import Templates
 from coevolve.core.chat import Reply
 from coevolve.core.errors import InputError
 from coevolve.tuning.expectation import examine

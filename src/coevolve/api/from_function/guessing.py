@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import product
 
 from coevolve.api.from_function.parameters import Parameter, draws
-from coevolve.api.from_function.probing import GLANCE, Probe
+from coevolve.api.from_function.probing import GLANCE, SampleRun
 from coevolve.api.from_function.shapes import COLLECTIONS, Shape
 from coevolve.core.execution import Outcome
 
@@ -19,7 +19,7 @@ NEARLY = 0.8  # Of the most lines run. A smaller lead is the luck of the draw.
 MOST_TRIED = 150  # Combinations of types. Beyond it, all parameters but the first get one type.
 
 
-def guessed(function: ast.FunctionDef, parameters: Sequence[Parameter], probe: Probe) -> list[Parameter]:
+def guessed(function: ast.FunctionDef, parameters: Sequence[Parameter], probe: SampleRun) -> list[Parameter]:
     """The required parameters are settled together, and then each optional one. Those that stay open have no shape."""
     found = list(parameters)
     required = [at for at, each in enumerate(found) if each.shape is None and not each.default]
@@ -73,7 +73,7 @@ def _as_default(parameter: Parameter) -> Parameter:
     return Parameter(name=parameter.name, shape=Shape("source", choices=(parameter.default,)))
 
 
-def _merits(trials: Sequence[Sequence[Parameter]], probe: Probe) -> list[tuple[bool, bool, int]]:
+def _merits(trials: Sequence[Sequence[Parameter]], probe: SampleRun) -> list[tuple[bool, bool, int]]:
     outcomes = probe.run([(draws(trial), size) for trial in trials for size in SIZES], GLANCE)
     return [_merit(outcomes[at : at + len(SIZES)]) for at in range(0, len(outcomes), len(SIZES))]
 

@@ -31,7 +31,7 @@ _coevolve_builtins.exec({prelude!r}, _coevolve_space)
 
 
 @dataclass(frozen=True)
-class Probe:
+class SampleRun:
     """`prelude` is the source that draws rely on."""
 
     program: str

@@ -11,7 +11,7 @@ from coevolve.api.files.program_sources import read_source, require_synchronous
 from coevolve.api.from_function.guessing import guessed
 from coevolve.api.from_function.imports import first_relative, standalone
 from coevolve.api.from_function.parameters import Parameter, draws, parameters_of
-from coevolve.api.from_function.probing import Probe
+from coevolve.api.from_function.probing import SampleRun
 from coevolve.api.from_function.reading import assignments, doctest_calls, excerpt, special_characters
 from coevolve.api.from_function.shapes import COLLECTIONS, SCALARS, TEXT
 from coevolve.core.errors import InputError
@@ -70,17 +70,17 @@ def write_task(folder: Path, target: str) -> list[str]:
     return notes
 
 
-def _probe(source: str, file: Path, name: str) -> Probe:
+def _probe(source: str, file: Path, name: str) -> SampleRun:
     program, files = standalone(excerpt(source, name), file)
     if statement := first_relative(program):
         raise InputError(f"{name} needs `{statement}`, but {file}'s folder has no importable name. Rename the folder.")
     if taken := files.keys() & OWN_FILES:
         raise InputError(f"{name} needs {', '.join(taken)}, which is the name of one of the task's files. Rename it.")
-    return Probe(program, name, files, TEXT.format(special=special_characters(program)))
+    return SampleRun(program, name, files, TEXT.format(special=special_characters(program)))
 
 
 def _parameters(
-    function: ast.FunctionDef, calls: Sequence[Mapping[str, Any]], probe: Probe, place: str
+    function: ast.FunctionDef, calls: Sequence[Mapping[str, Any]], probe: SampleRun, place: str
 ) -> list[Parameter]:
     signature, name = Signature.of(function), function.name
     defaults = probe.defaults(list(signature.defaults))
@@ -127,7 +127,9 @@ def _valid(parameters: Sequence[Parameter]) -> str:
     return f"def valid({', '.join(written)}):\n    return {body}\n"
 
 
-def _evaluator(parameters: Sequence[Parameter], calls: Sequence[Mapping[str, Any]], probe: Probe, place: str) -> str:
+def _evaluator(
+    parameters: Sequence[Parameter], calls: Sequence[Mapping[str, Any]], probe: SampleRun, place: str
+) -> str:
     """The doctests' calls, then draws that leave the optional parameters out, then draws that pass them."""
     lines = []
     for call in calls:
@@ -152,7 +154,7 @@ def _evaluator(parameters: Sequence[Parameter], calls: Sequence[Mapping[str, Any
     return f"{probe.prelude}\n\n{source}" if "text(rng" in source else source
 
 
-def _sizes(probe: Probe, draw: str, place: str) -> tuple[tuple[int, ...], str]:
+def _sizes(probe: SampleRun, draw: str, place: str) -> tuple[tuple[int, ...], str]:
     """Sizes up to the largest on which the function returns soon. If it never returns, none, and the reason."""
     tried = [size for size in SIZES for _ in range(TRIES)]
     edges = probe.run([(draw, size) for size in (0, 1) for _ in range(TRIES)])

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from coevolve.api.kinds.tune import Cases, TuningKeys
-from coevolve.api.task import Task, Workshop
+from coevolve.api.task import Resources, Task
 from coevolve.core.errors import InputError
 from coevolve.core.space import Space
 from coevolve.core.usage import Usage
@@ -34,12 +34,12 @@ class CalibrateTask(Task):
     judge: Rubric | Path | None = Field(None, description="The rubric to start from.")
     evolve: list[Part] = Field(["weights"], min_length=1, description="The parts of the rubric that are free.")
 
-    async def _build(self, workshop: Workshop) -> Job:
+    async def _build(self, resources: Resources) -> Job:
         shared = {key: getattr(self, key) for key in ("cases", "holdout", "split_seed", "test", "templates")}
         keys = TuningKeys(description=PURPOSE, **shared)
-        split, rubric = keys._split(workshop), load_rubric(self.judge, workshop.folder)
+        split, rubric = keys._split(resources), load_rubric(self.judge, resources.folder)
         cases = [*split.train, *split.holdout, *split.test]
-        asks_anew, models = set(self.evolve) != {"weights"}, workshop.roles.chat("judge")
+        asks_anew, models = set(self.evolve) != {"weights"}, resources.roles.chat("judge")
         marked = not asks_anew and (all if models else any)(MARKS in case.fields for case in cases)
         if not marked and not models:
             other = "" if asks_anew else f", or give each case the {MARKS} that a judge gave it"
@@ -47,17 +47,17 @@ class CalibrateTask(Task):
         for case in cases:
             check_case(case, rubric, marked=marked)
         model = None if marked else sole(models)
-        scorer = Calibration(rubric, model, keys._templates(workshop), rating_scale(split.train), asks_anew)
+        scorer = Calibration(rubric, model, keys._templates(resources), rating_scale(split.train), asks_anew)
         return CalibrationJob(
             first_verdicts=Usage() if asks_anew else scorer.verdict_cost * len(cases),
             space=Space({SCORING: scoring_component(rubric, self.evolve)}),
             split=split,
             scorer=scorer,
             goal=Goal.of({AGREEMENT: "max"}),
-            settings=workshop.settings,
-            budget=workshop.budget,
-            seeds=workshop.seeds,
-            rewriter=keys._rewriter(workshop),
+            settings=resources.settings,
+            budget=resources.budget,
+            seeds=resources.seeds,
+            rewriter=keys._rewriter(resources),
             files=scorer.files,
         )
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
-from coevolve.api.task import Workshop
+from coevolve.api.task import Resources
 from coevolve.core.errors import InputError, did_you_mean
 from coevolve.core.space import EvolvableComponent
 from coevolve.models.embedding.embedder import Embedder
@@ -17,11 +17,11 @@ from coevolve.tuning.scorer import Config
 
 
 async def open_embedding(
-    components: Mapping[str, EvolvableComponent], state: Path | None, workshop: Workshop
+    components: Mapping[str, EvolvableComponent], state: Path | None, resources: Resources
 ) -> EmbeddingRun | None:
     """None for a task that shows no need of an embedding model. A component named embedding may be the user's own."""
     refuse_dimension(components)
-    spec, own = workshop.roles.spec, components.get(COMPONENT)
+    spec, own = resources.roles.spec, components.get(COMPONENT)
     declared = own is not None and (not own.parameters or "max_tokens" in own.parameters)
     capped = any(each.capped_by == CAPABILITY for c in components.values() for each in c.parameters.values())
     if not (spec.embedding or declared or capped or state):
@@ -29,20 +29,20 @@ async def open_embedding(
     return await asyncio.to_thread(
         EmbeddingRun.open,
         spec.embedding,
-        folder=workshop.folder,
+        folder=resources.folder,
         state=state,
-        recorded=workshop.recorded,
+        recorded=resources.recorded,
         chat=chat_address(spec.default),
     )
 
 
 def ceilings(
-    components: Mapping[str, EvolvableComponent], embedding: EmbeddingRun | None, workshop: Workshop
+    components: Mapping[str, EvolvableComponent], embedding: EmbeddingRun | None, resources: Resources
 ) -> dict[str, float]:
     """Raises InputError for a parameter that is capped by what none of the task's models states."""
     known: dict[str, float] = dict(embedding.capabilities) if embedding else {}
     for role in CHAT_ROLES:
-        if limits := [each.spec.max_tokens for each in workshop.roles.chat(role) if isinstance(each, ServedModel)]:
+        if limits := [each.spec.max_tokens for each in resources.roles.chat(role) if isinstance(each, ServedModel)]:
             known[f"{role}.max_tokens"] = min(limits)
     for title, component in components.items():
         for name, parameter in component.parameters.items():

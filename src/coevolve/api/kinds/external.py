@@ -9,7 +9,7 @@ from pydantic import Field, JsonValue
 
 from coevolve.api.files.program_sources import declared_files, neighbours, read_source
 from coevolve.api.kinds.program import WITHOUT_A_MODEL, Section, setup_of
-from coevolve.api.task import TUNING_ONLY, Task, Workshop
+from coevolve.api.task import TUNING_ONLY, Resources, Task
 from coevolve.core.errors import InputError
 from coevolve.core.execution import Limits
 from coevolve.engine.job import Job
@@ -61,11 +61,11 @@ class ExternalTask(Task):
         cascade = ["cascade"] if self.protocol == "shinka" else []
         return [*TUNING_ONLY, "models.evaluator", "authoring.evaluator", *cascade]
 
-    async def _build(self, workshop: Workshop) -> Job:
+    async def _build(self, resources: Resources) -> Job:
         from coevolve.programs.external.harness import ExternalHarness
         from coevolve.programs.external.job import ExternalJob
 
-        folder = workshop.folder
+        folder = resources.folder
         sources, script = self._sources(folder), _inside(self.evaluator, "evaluator")
         code, names = read_source(folder, script, "evaluator").text, tuple(sources)
         suffix = Path(names[0]).suffix.removeprefix(".").lower()
@@ -73,7 +73,7 @@ class ExternalTask(Task):
         modules = {name: content for name, content in neighbours(code, folder).items() if name.endswith(".py")}
         texts = {name: text.encode() for name, text in (sources | {script: code}).items()}
         evaluator = ExternalHarness(
-            sandbox=workshop.sandbox,
+            sandbox=resources.sandbox,
             protocol=self.protocol,
             script=script,
             names=names,
@@ -84,8 +84,8 @@ class ExternalTask(Task):
             cascade=self.cascade,
             arguments=self.arguments,
         )
-        seeds = layout.seeds(sources, workshop.seeds)
-        return ExternalJob(setup_of(self, workshop), evaluator, self.description, seeds, self.reruns)
+        seeds = layout.seeds(sources, resources.seeds)
+        return ExternalJob(setup_of(self, resources), evaluator, self.description, seeds, self.reruns)
 
     def _sources(self, folder: Path) -> dict[str, str]:
         given = [self.program] if isinstance(self.program, str) else self.program

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from coevolve.api.kinds.tune import Cases, TuningKeys
-from coevolve.api.task import Workshop
+from coevolve.api.task import Resources
 from coevolve.core.errors import InputError
 from coevolve.engine.job import Job
 from coevolve.tuning.judge.component import refuse_own_judge
@@ -34,9 +34,9 @@ class MemoryTask(TuningKeys):
     )
     baseline: PlainRagSpec = Field(PlainRagSpec(), description="The plain RAG that the champion is compared with.")
 
-    async def _build(self, workshop: Workshop) -> Job:
+    async def _build(self, resources: Resources) -> Job:
         refuse_own_judge([name.partition(".")[0] for name in self.evolve or ()])
-        if workshop.remote:
+        if resources.remote:
             raise InputError(
                 "A memory task runs in one process, where its trials share the cached stages. Remove dask.",
                 key=("dask",),
@@ -44,20 +44,20 @@ class MemoryTask(TuningKeys):
         # The memory's packages are an extra, which a task file's schema must not need.
         from coevolve.api.kinds.memory_job import memory_job
 
-        return memory_job(self, await self._stages(workshop), workshop)
+        return memory_job(self, await self._stages(resources), resources)
 
-    async def _stages(self, workshop: Workshop) -> "Stages":
+    async def _stages(self, resources: Resources) -> "Stages":
         from coevolve.memory.evolving.scorers import Stages
         from coevolve.models.embedding.evolution import EmbeddingRun
         from coevolve.models.embedding.factory import chat_address
 
-        spec = workshop.roles.spec
+        spec = resources.roles.spec
         embedding = await asyncio.to_thread(
             EmbeddingRun.open,
             spec.embedding,
-            folder=workshop.folder,
+            folder=resources.folder,
             state=self.state,
-            recorded=workshop.recorded,
+            recorded=resources.recorded,
             chat=chat_address(spec.default),
         )
-        return Stages(embedding, workshop.roles.chat("default"), self._templates(workshop))
+        return Stages(embedding, resources.roles.chat("default"), self._templates(resources))

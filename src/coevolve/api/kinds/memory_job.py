@@ -6,7 +6,7 @@ from typing import Any
 
 from coevolve.api.files.cases import read_cases
 from coevolve.api.kinds.memory import MemoryTask
-from coevolve.api.task import Workshop
+from coevolve.api.task import Resources
 from coevolve.core.context import Context
 from coevolve.core.errors import InputError, did_you_mean
 from coevolve.core.identity import Json
@@ -51,17 +51,17 @@ class MemoryJob(TuningJob):
         return lines if self._missing != {} else [*lines, "Suite: every category has enough cases."]
 
 
-def memory_job(task: MemoryTask, stages: Stages, workshop: Workshop) -> MemoryJob:
+def memory_job(task: MemoryTask, stages: Stages, resources: Resources) -> MemoryJob:
     named = {name.partition(".")[0] for name in task.evolve or ()}
     if task.cases is None:
         stage = next(iter(named)) if len(named) == 1 and named <= STAGE_METRICS.keys() else None
         bases = {**({} if stage else suites.shipped_knowledge_bases()), **task.knowledge_bases}
         task = task.model_copy(update={"cases": suites.shipped_cases(stage), "knowledge_bases": bases})
-    split = task._split(workshop)
+    split = task._split(resources)
     cases = [*split.train, *split.holdout, *split.test]
     stage = _stage_examined(cases, named)
-    questions = {} if stage else _questions(cases, task.knowledge_bases, workshop.folder)
-    start, stated = _start(task, stages, workshop.folder)
+    questions = {} if stage else _questions(cases, task.knowledge_bases, resources.folder)
+    start, stated = _start(task, stages, resources.folder)
     space = memory_space(
         stages,
         start,
@@ -75,7 +75,7 @@ def memory_job(task: MemoryTask, stages: Stages, workshop: Workshop) -> MemoryJo
     if stage:
         scorer = StageScorer(stages=stages, metric=STAGE_METRICS[stage], component=stage)
     else:
-        grader = _grader(task, goal, space, workshop)
+        grader = _grader(task, goal, space, resources)
         facts["Scored by"] = grader.label
         scorer = MemoryScorer(stages=stages, grader=grader, questions=questions)
         plain = PlainScorer(stages=stages, grader=grader, questions=questions, **task.baseline.model_dump())
@@ -88,11 +88,11 @@ def memory_job(task: MemoryTask, stages: Stages, workshop: Workshop) -> MemoryJo
         split=split,
         scorer=scorer,
         goal=goal,
-        settings=workshop.settings,
-        budget=workshop.budget,
-        seeds=[flat(seed) | held for seed in workshop.seeds],
+        settings=resources.settings,
+        budget=resources.budget,
+        seeds=[flat(seed) | held for seed in resources.seeds],
         baseline=baseline,
-        rewriter=task._rewriter(workshop),
+        rewriter=task._rewriter(resources),
         files=stages.embedding.finish,
         facts=facts,
     )
@@ -165,9 +165,9 @@ def _direction(metric: str) -> str:
     return "min" if metric in ("context_tokens", "latency", "cost") else "max"
 
 
-def _grader(task: MemoryTask, goal: Goal, space: Space, workshop: Workshop) -> Grader:
+def _grader(task: MemoryTask, goal: Goal, space: Space, resources: Resources) -> Grader:
     """Answers are asked for only where an objective, or the task's own judge, needs them."""
-    judging, answerers = task._judging(space, workshop), workshop.roles.chat("answer")
+    judging, answerers = task._judging(space, resources), resources.roles.chat("answer")
     if not judging.always and set(goal.names) <= set(RETRIEVAL_METRICS):
         return Grader()
     if not answerers:
@@ -175,7 +175,7 @@ def _grader(task: MemoryTask, goal: Goal, space: Space, workshop: Workshop) -> G
             raise InputError("The task has a judge, but no model to answer. Set models.answer.", key=("models",))
         _require_known(goal, [*RETRIEVAL_METRICS, "quality"], "Other metrics need models.answer.")
         return Grader(quality=True)
-    return AnswerGrader(answerer=answerers[0], judge=judging.judge, templates=task._templates(workshop))
+    return AnswerGrader(answerer=answerers[0], judge=judging.judge, templates=task._templates(resources))
 
 
 def _require_known(goal: Goal, metrics: Sequence[str], note: str = "") -> None:

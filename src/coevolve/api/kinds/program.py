@@ -15,8 +15,8 @@ from coevolve.api.files.program_sources import (
     read_source,
     require_synchronous,
 )
-from coevolve.api.task import TUNING_ONLY, Task, Workshop
-from coevolve.authoring.wording import Templates
+from coevolve.api.task import TUNING_ONLY, Resources, Task
+from coevolve.authoring.templating import Templates
 from coevolve.core.errors import InputError
 from coevolve.core.execution import Limits
 from coevolve.core.fitness import Descriptor
@@ -91,36 +91,36 @@ class ProgramTask(Task):
     def _ignored_keys(self) -> Sequence[str]:
         return TUNING_ONLY
 
-    async def _build(self, workshop: Workshop) -> Job:
+    async def _build(self, resources: Resources) -> Job:
         from coevolve.programs.function.build import build
 
-        folder, setup = workshop.folder, setup_of(self, workshop)
+        folder, setup = resources.folder, setup_of(self, resources)
         keys = [key for key in (PROGRAM, "anchor", EVALUATOR) if getattr(self, key)]
         sources = {key: read_source(folder, getattr(self, key), key) for key in keys}
         if PROGRAM in sources:
             require_synchronous(sources[PROGRAM], self.function)
         paths = matching(folder, self.opponents, "opponents")
         opponents = [read_source(folder, path.relative_to(folder), "opponents") for path in paths]
-        problem = self._problem(workshop, setup, sources, opponents)
+        problem = self._problem(resources, setup, sources, opponents)
         names = {each.id: source.name for each, source in zip(problem.opponents, opponents, strict=True)}
         names |= {candidate_of(key, source.text).id: source.name for key, source in sources.items()}
         return await build(setup, problem, anchor_file(sources.get("anchor"), folder), names)
 
     def _problem(
-        self, workshop: Workshop, setup: Setup, sources: Mapping[str, SourceFile], opponents: Sequence[SourceFile]
+        self, resources: Resources, setup: Setup, sources: Mapping[str, SourceFile], opponents: Sequence[SourceFile]
     ) -> FunctionProblem:
         if not self.evaluator and not self.examples:
             raise InputError(
                 "The task has no cases. Give an evaluator, whose cases(rng) yields tuples of arguments, or examples.",
                 key=["evaluator"],
             )
-        folder, seed = workshop.folder, sources.get(PROGRAM)
+        folder, seed = resources.folder, sources.get(PROGRAM)
         examples = distinct(read_examples(folder, self.examples)) if self.examples else []
         evaluator = sources[EVALUATOR].text if EVALUATOR in sources else listing(case.values for case in examples)
         hidden = [source.path for source in sources.values()]
         if self.examples and not isinstance(self.examples, list):
             hidden.append(folder / self.examples)
-        programs = PYTHON.seeds({seed.name: seed.text} if seed else {}, workshop.seeds)
+        programs = PYTHON.seeds({seed.name: seed.text} if seed else {}, resources.seeds)
         goal = goal_named(self.goal, programs[0].id if programs else None)
         return FunctionProblem(
             description=self.description,
@@ -151,13 +151,13 @@ class ProgramKeys(Protocol):
     allow_weak_isolation: bool
 
 
-def setup_of(task: ProgramKeys, workshop: Workshop) -> Setup:
-    folder = workshop.folder
+def setup_of(task: ProgramKeys, resources: Resources) -> Setup:
+    folder = resources.folder
     return Setup(
-        settings=workshop.settings,
-        budget=workshop.budget,
-        roles=workshop.roles,
-        sandbox=workshop.sandbox,
+        settings=resources.settings,
+        budget=resources.budget,
+        roles=resources.roles,
+        sandbox=resources.sandbox,
         templates=Templates(folder / task.templates if task.templates else None),
         authoring=task.authoring,
         tracks=dict(task.tracks),

@@ -14,8 +14,8 @@ from coevolve.api.files.cases import read_cases
 from coevolve.api.files.text import read_text
 from coevolve.api.kinds.capabilities import DefaultEmbedder, ceilings, open_embedding
 from coevolve.api.kinds.components import Components, Direction, Names
-from coevolve.api.task import Task, Workshop
-from coevolve.authoring.wording import Templates
+from coevolve.api.task import Resources, Task
+from coevolve.authoring.templating import Templates
 from coevolve.core.errors import InputError
 from coevolve.core.identity import content_id
 from coevolve.core.space import Space
@@ -85,13 +85,16 @@ class TuningKeys(Task):
     judge: Rubric | Path | None = Field(None, description="The judge's rubric, or a calibration's judge.json.")
     state: Path | None = Field(None, description="Where evolution_state.json is read from and saved to.")
 
-    def _split(self, workshop: Workshop) -> Split:
-        seed = workshop.settings.seed if self.split_seed is None else self.split_seed
-        test = () if self.test is None else _read(self.test, "test", workshop.folder)
-        cases, held = _read(self.cases, "cases", workshop.folder), workshop.recorded.get("split", {}).get("holdout", ())
+    def _split(self, resources: Resources) -> Split:
+        seed = resources.settings.seed if self.split_seed is None else self.split_seed
+        test = () if self.test is None else _read(self.test, "test", resources.folder)
+        cases, held = (
+            _read(self.cases, "cases", resources.folder),
+            resources.recorded.get("split", {}).get("holdout", ()),
+        )
         split = split_cases(cases, seed=seed, holdout=self.holdout, test=test, held=held)
         parts = {"train": split.train, "holdout": split.holdout, "test": split.test}
-        workshop.recorded["split"] = {part: {case.id: case.name for case in cases} for part, cases in parts.items()}
+        resources.recorded["split"] = {part: {case.id: case.name for case in cases} for part, cases in parts.items()}
         return split
 
     def _goal(self, space: Space) -> Goal:
@@ -102,19 +105,19 @@ class TuningKeys(Task):
         objectives = (stated or ["score"]) if self.objectives is None else self.objectives
         return Goal.of(objectives, weights=self.weights, scales=self.scales)
 
-    def _templates(self, workshop: Workshop) -> Templates:
-        return Templates(self.templates and workshop.folder / self.templates)
+    def _templates(self, resources: Resources) -> Templates:
+        return Templates(self.templates and resources.folder / self.templates)
 
-    def _judging(self, space: Space, workshop: Workshop) -> Judging:
-        rubric, always = load_rubric(self.judge, workshop.folder), bool(self.judge or self.models.judge)
+    def _judging(self, space: Space, resources: Resources) -> Judging:
+        rubric, always = load_rubric(self.judge, resources.folder), bool(self.judge or self.models.judge)
         if always:
             refuse_own_judge(free_components(space))
-        judge = partial(appoint, workshop.roles.chat("judge"), rubric, self._templates(workshop))
+        judge = partial(appoint, resources.roles.chat("judge"), rubric, self._templates(resources))
         return Judging(appoint=judge, always=always, dimensions=list(rubric.dimensions), free=free_components(space))
 
-    def _rewriter(self, workshop: Workshop) -> Rewriter | None:
-        models = workshop.roles.chat("prompt")
-        return Rewriter(models, self._templates(workshop), self.description) if models else None
+    def _rewriter(self, resources: Resources) -> Rewriter | None:
+        models = resources.roles.chat("prompt")
+        return Rewriter(models, self._templates(resources), self.description) if models else None
 
 
 class TuneTask(TuningKeys):
@@ -132,15 +135,15 @@ class TuneTask(TuningKeys):
     timeout: float | None = Field(None, gt=0, allow_inf_nan=False, description="Seconds for one call of the pipeline.")
     processes: bool | None = Field(None, description="Run the pipeline in worker processes. Left out, where it can.")
 
-    async def _build(self, workshop: Workshop) -> Job:
-        split = self._split(workshop)
+    async def _build(self, resources: Resources) -> Job:
+        split = self._split(resources)
         components = {name: spec.component() for name, spec in self.components.items()}
-        if embedding := await open_embedding(components, self.state, workshop):
+        if embedding := await open_embedding(components, self.state, resources):
             components = embedding.bind(components)
-        limits = ceilings(components, embedding, workshop)
+        limits = ceilings(components, embedding, resources)
         space = Space(components, constraints=self.constraints, evolve=self.evolve, ceilings=limits)
         goal = self._goal(space)
-        scorer = partial(self._scorer, goal, self._judging(space, workshop), embedding, workshop)
+        scorer = partial(self._scorer, goal, self._judging(space, resources), embedding, resources)
         baseline = None
         if rival := self.baseline:
             other = scorer(rival.pipeline, ("baseline",)) if rival.pipeline else None
@@ -150,11 +153,11 @@ class TuneTask(TuningKeys):
             split=split,
             scorer=scorer(self.pipeline, ("pipeline",)),
             goal=goal,
-            settings=workshop.settings,
-            budget=workshop.budget,
-            seeds=workshop.seeds,
+            settings=resources.settings,
+            budget=resources.budget,
+            seeds=resources.seeds,
             baseline=baseline,
-            rewriter=self._rewriter(workshop),
+            rewriter=self._rewriter(resources),
             files=embedding.finish if embedding else None,
             facts=embedding.facts if embedding else None,
         )
@@ -164,17 +167,17 @@ class TuneTask(TuningKeys):
         goal: Goal,
         judging: Judging,
         embedding: EmbeddingRun | None,
-        workshop: Workshop,
+        resources: Resources,
         given: str | Callable[..., Any],
         key: tuple[str, ...],
     ) -> PipelineScorer:
-        target = _source(given, key, workshop) if isinstance(given, str) else given
+        target = _source(given, key, resources) if isinstance(given, str) else given
         if isinstance(target, SourceFunction):
             code, has_run = target.fingerprint, target.seems_to_take_run
         else:
             code, has_run = fingerprint_of(target), takes_run(target)
-        fingerprint = {"pipeline": code, "files": _digest(self.files, workshop.folder)}
-        asked = workshop.roles.chat("answer") if has_run else ()
+        fingerprint = {"pipeline": code, "files": _digest(self.files, resources.folder)}
+        asked = resources.roles.chat("answer") if has_run else ()
         if asked:
             fingerprint["answer model"] = content_id(sorted(model.name for model in asked))
         if embedding:
@@ -182,10 +185,10 @@ class TuneTask(TuningKeys):
         pipeline = Pipeline(target, embedding.embedder_for if embedding else DefaultEmbedder())
         venue = Venue(
             pipeline,
-            workshop.roles,
-            workshop.workers,
+            resources.roles,
+            resources.workers,
             processes=self.processes,
-            remote=workshop.remote,
+            remote=resources.remote,
             timeout=self.timeout,
         )
         return PipelineScorer(
@@ -193,8 +196,8 @@ class TuneTask(TuningKeys):
             fingerprint=fingerprint,
             goal=goal,
             judging=judging,
-            seed=workshop.settings.seed,
-            budget=workshop.budget,
+            seed=resources.settings.seed,
+            budget=resources.budget,
             asking=typical_usage(asked[0], read=TYPICAL_READ, written=TYPICAL_WRITTEN) if asked else FREE,
         )
 
@@ -211,13 +214,15 @@ def _read(given: Any, key: str, folder: Path) -> list[Case]:
     return make_cases(records, key=key)
 
 
-def _source(given: str, key: tuple[str, ...], workshop: Workshop) -> SourceFunction:
+def _source(given: str, key: tuple[str, ...], resources: Resources) -> SourceFunction:
     file, _, name = given.rpartition(":")
-    if not (workshop.folder / file).is_file():
-        raise InputError(f"{key[0]} names {file}, but there is no such file in {workshop.folder}.", key=key)
-    source = SourceFunction(Path(file), name, read_text(workshop.folder / file), workshop.folder, key, workshop.remote)
+    if not (resources.folder / file).is_file():
+        raise InputError(f"{key[0]} names {file}, but there is no such file in {resources.folder}.", key=key)
+    source = SourceFunction(
+        Path(file), name, read_text(resources.folder / file), resources.folder, key, resources.remote
+    )
     source.check()
-    workshop.cleanup.enter_context(source.contained())
+    resources.cleanup.enter_context(source.contained())
     return source
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coevolve.authoring.wording import Templates
+from coevolve.authoring.templating import Templates
 from coevolve.memory.encode.encoder import request
 from coevolve.memory.encode.units import Unit
 from coevolve.memory.indexing.column import Column, Scores

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from coevolve.authoring.wording import Templates
+from coevolve.authoring.templating import Templates
 from coevolve.core.chat import Request
 from coevolve.memory.encode.units import KINDS, Unit, Units, units_by_rule
 from coevolve.memory.facts import Source

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from coevolve.authoring.wording import Templates
+from coevolve.authoring.templating import Templates
 from coevolve.core.chat import Model
 from coevolve.core.context import Context
 from coevolve.core.identity import content_id

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from coevolve.authoring.wording import Templates
+from coevolve.authoring.templating import Templates
 from coevolve.core.chat import Model
 from coevolve.core.context import Context
 from coevolve.core.errors import InputError

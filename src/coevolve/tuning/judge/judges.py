@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any, Protocol
 
 from coevolve.authoring.fault import Unusable
-from coevolve.authoring.wording import Templates, clipped
+from coevolve.authoring.templating import Templates, clipped
 from coevolve.core.chat import Model, Request
 from coevolve.core.context import Context
 from coevolve.core.errors import InputError

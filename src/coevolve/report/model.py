@@ -19,7 +19,7 @@ EXAMPLE_CHARACTERS = 600
 
 
 @dataclass(frozen=True)
-class TrackStory:
+class TrackReport:
     """`candidates` are in order of discovery, each with its latest standing."""
 
     info: TrackInfo
@@ -52,15 +52,15 @@ class Failure:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Story:
+class RunReport:
     """`changes` (for a configuration) or `diff` (for a text) lead from the start to the best."""
 
     title: str
     finished: bool
     stopped: str
     conclusion: Conclusion
-    lead: TrackStory
-    tracks: Sequence[TrackStory]
+    lead: TrackReport
+    tracks: Sequence[TrackReport]
     generations: int
     seconds: float
     usage: Usage
@@ -80,7 +80,7 @@ class Story:
         return Table(title="Pareto front", columns=["id", *names], rows=rows) if rows and len(names) > 1 else None
 
 
-def story_of(reader: Reader) -> Story:
+def report_of(reader: Reader) -> RunReport:
     lead_name = track_named(reader, None).name
     tracks = {info.name: _track_story(reader, info) for info in reader.tracks()}
     lead, concluded = tracks[lead_name], reader.conclusion()
@@ -90,7 +90,7 @@ def story_of(reader: Reader) -> Story:
     ]
     is_text = lead.info.syntax is not None
     caps = {f"budget.{name}": cap for name, cap in reader.meta("budget").items() if cap is not None}
-    return Story(
+    return RunReport(
         title=reader.meta("title") or "coevolve",
         finished=concluded is not None,
         stopped=STOP_REASONS.get(reader.meta("stop_reason"), "not yet. It is running, or was killed and can resume."),
@@ -109,9 +109,9 @@ def story_of(reader: Reader) -> Story:
     )
 
 
-def _track_story(reader: Reader, info: TrackInfo) -> TrackStory:
+def _track_story(reader: Reader, info: TrackInfo) -> TrackReport:
     candidates = {candidate.id: (candidate, standing) for candidate, standing in reader.candidates(info.name)}
-    return TrackStory(info, reader.history(info.name), candidates, best_id(reader, info.name))
+    return TrackReport(info, reader.history(info.name), candidates, best_id(reader, info.name))
 
 
 def _failures(reader: Reader) -> list[Failure]:

@@ -13,18 +13,18 @@ from coevolve.core.identity import Json
 from coevolve.core.settings import Settings
 from coevolve.core.trial import FREE, Meeting, Trial
 from coevolve.core.usage import Budget, Usage
+from coevolve.engine.budget import Quota, cancel
 from coevolve.engine.deadline import Deadline
 from coevolve.engine.events import Listener, Notice
 from coevolve.engine.pricing import Pricing
-from coevolve.engine.purse import Purse, cancel
 from coevolve.store.journal import Journal
 from coevolve.store.migrations import INHERITED
 
 Key = tuple[str | int, ...]
 
 
-class Ledger:
-    """Work journalled after the last commit is charged to its purse again when a resume meets it, so that the resumed
+class Replay:
+    """Work journalled after the last commit is charged to its quota again when a resume meets it, so that the resumed
     run shares out its budget as the unbroken one did. `_real` counts each purchase once, and guards the caps even if
     the resumed run takes another path."""
 
@@ -37,7 +37,7 @@ class Ledger:
         self.pricing: Pricing | None = None
         self._listen = listen
         self._warned: set[str] = set()
-        self._real = Purse.of(budget, journal.charged(up_to=inf))
+        self._real = Quota.of(budget, journal.charged(up_to=inf))
         self._unbilled = journal.work_after(committed)
         self.inherited = {key[0] for key in self._unbilled if str(key[0]).startswith(INHERITED)}
         self._dearest = journal.dearest_trial()
@@ -52,22 +52,22 @@ class Ledger:
             self.journal.warn(code, generation, message)
             self._listen(Notice(self.journal.secrets.hide(message), warning=True))
 
-    async def ask(self, key: str, generation: int, model: Model, request: Request, purse: Purse) -> Reply:
+    async def ask(self, key: str, generation: int, model: Model, request: Request, quota: Quota) -> Reply:
         reply = self.journal.reply(key)
         if reply and (key,) not in self._unbilled:
             return reply
         ceiling = model.ceiling(request)
         if self.pricing and request.place.startswith("trial/"):
             self.pricing.note_ceiling(ceiling)
-        await self._take(purse, ceiling)
+        await self._take(quota, ceiling)
         try:
             async with self._claim([(key,)]):
                 reply = self.journal.reply(key) or await self._buy(key, generation, model, request, ceiling)
         finally:
-            purse.charge(ceiling, times=-1)
+            quota.charge(ceiling, times=-1)
         if (key,) in self._unbilled:
             self._unbilled.remove((key,))
-            purse.charge(_known(reply.usage, ceiling))
+            quota.charge(_known(reply.usage, ceiling))
         return reply
 
     async def _buy(self, key: str, generation: int, model: Model, request: Request, ceiling: Usage) -> Reply:
@@ -105,23 +105,23 @@ class Ledger:
             self.short = True
             raise
 
-    async def _take(self, purse: Purse, cost: Usage, *, timed: bool = False) -> None:
+    async def _take(self, quota: Quota, cost: Usage, *, timed: bool = False) -> None:
         try:
             if timed and self.deadline.passed:
                 raise BudgetReached
-            await purse.take(cost)
+            await quota.take(cost)
         except BudgetReached:
             self.short = True
             raise
 
     async def affordable(
-        self, scorer: str, batches: Sequence[Sequence[Meeting]], purse: Purse
+        self, scorer: str, batches: Sequence[Sequence[Meeting]], quota: Quota
     ) -> tuple[dict[Meeting, Trial], list[list[Meeting]]]:
-        """The trials on record, and the batches of other meetings that the purse has now paid for."""
+        """The trials on record, and the batches of other meetings that the quota has now paid for."""
         wanted = dict.fromkeys(meeting for batch in batches for meeting in batch)
         found = self.journal.recorded(scorer, wanted)
         due = [m for m in wanted if m not in found or _key(scorer, m) in self._unbilled]
-        granted = await purse.take_trials(len(due))
+        granted = await quota.take_trials(len(due))
         self.short |= granted < len(due)
         for meeting in due[granted:]:
             found.pop(meeting, None)
@@ -129,7 +129,7 @@ class Ledger:
         for meeting in due[:granted]:
             if meeting in found:
                 self._unbilled.discard(_key(scorer, meeting))
-                purse.charge(found[meeting].usage)
+                quota.charge(found[meeting].usage)
             else:
                 new.add(meeting)
         remaining = []
@@ -145,24 +145,24 @@ class Ledger:
         generation: int,
         batch: Sequence[Meeting],
         run: Callable[[Sequence[Meeting]], Awaitable[Sequence[Trial]]],
-        purse: Purse,
+        quota: Quota,
     ) -> dict[Meeting, Trial]:
-        """Play and journal a batch whose trials the purse has paid for. What the budget cuts short is left out."""
+        """Play and journal a batch whose trials the quota has paid for. What the budget cuts short is left out."""
         keys = [_key(scorer, meeting) for meeting in batch]
         # What a scorer pays for by itself is known only afterwards, so room is kept for the dearest trial so far.
         room, played = self._dearest * len(batch), 0
         trials: dict[Meeting, Trial] = {}
         with suppress(BudgetReached):
-            await self._take(purse, room)
+            await self._take(quota, room)
             try:
-                async with self._claim(keys), purse.holding(self._batches):
+                async with self._claim(keys), quota.holding(self._batches):
                     trials = self.journal.recorded(scorer, batch)
                     if rest := [meeting for meeting in batch if meeting not in trials]:
-                        trials |= await self._run(scorer, generation, rest, run, purse)
+                        trials |= await self._run(scorer, generation, rest, run, quota)
                         played = len(rest)
             finally:
-                purse.charge(room, times=-1)
-        purse.charge(Usage(trials=len(batch) - played), times=-1)
+                quota.charge(room, times=-1)
+        quota.charge(Usage(trials=len(batch) - played), times=-1)
         return trials
 
     async def _run(
@@ -171,7 +171,7 @@ class Ledger:
         generation: int,
         batch: Sequence[Meeting],
         run: Callable[[Sequence[Meeting]], Awaitable[Sequence[Trial]]],
-        purse: Purse,
+        quota: Quota,
     ) -> dict[Meeting, Trial]:
         count = Usage(trials=len(batch))
         room = count + self._dearest * len(batch)
@@ -187,7 +187,7 @@ class Ledger:
                 self._dearest = _larger(self._dearest, trial.usage)
         self.usage += count + paid
         self._real.charge(count + paid)
-        purse.charge(paid)
+        quota.charge(paid)
         return self.journal.add_trials(scorer, generation, trials)
 
     async def remember(self, key: str, compute: Callable[[], Awaitable[Json]]) -> Json:

@@ -13,8 +13,8 @@ from coevolve.core.chat import Model, Reply, Request
 from coevolve.core.context import Context, Play
 from coevolve.core.identity import Json, content_id, stream
 from coevolve.core.trial import Meeting, Trial
-from coevolve.engine.ledger import Ledger
-from coevolve.engine.purse import Purse
+from coevolve.engine.budget import Quota
+from coevolve.engine.replay import Replay
 from coevolve.store.journal import Journal
 from coevolve.store.migrations import inherited_key
 
@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
-class Past:
+class RunHistory:
     """The run up to the commit of one generation, however many commits have followed."""
 
     journal: Journal
@@ -39,78 +39,78 @@ class Past:
         return self.journal.recorded(scorer, meetings)
 
 
-class Place:
+class RunContext:
     """A path such as "program/3/1". Its calls and its gathers are numbered below it, in the order they are made."""
 
-    def __init__(self, ledger: Ledger, purse: Purse, history: Past, generation: int, path: str) -> None:
+    def __init__(self, replay: Replay, quota: Quota, history: RunHistory, generation: int, path: str) -> None:
         self.generation = generation
         self.history = history
-        self._ledger = ledger
-        self._purse = purse
+        self._replay = replay
+        self._quota = quota
         self._path = path
         self._steps = 0
 
     @property
     def trials_left(self) -> float:
-        if pricing := self._ledger.pricing:
-            return pricing.trials_left(self._purse)
-        return max(0, self._purse.source.left.get("trials", inf))
+        if pricing := self._replay.pricing:
+            return pricing.trials_left(self._quota)
+        return max(0, self._quota.source.left.get("trials", inf))
 
     def price_trials(self) -> float:
-        if (pricing := self._ledger.pricing) is None:
+        if (pricing := self._replay.pricing) is None:
             return inf
         if self.history.generation < 0:
             pricing.measure_first()
         return pricing.trials_in_all
 
     def stream(self, *path: str | int) -> Random:
-        return stream(self._ledger.seed, self._path, *path)
+        return stream(self._replay.seed, self._path, *path)
 
     def _next_path(self) -> str:
         self._steps += 1
         return f"{self._path}/{self._steps - 1}"
 
-    def _below(self, path: str, purse: Purse) -> "Place":
-        return Place(self._ledger, purse, self.history, self.generation, path)
+    def _below(self, path: str, quota: Quota) -> "RunContext":
+        return RunContext(self._replay, quota, self.history, self.generation, path)
 
     async def gather(self, parts: Sequence[Callable[[Context], Awaitable[T]]]) -> list[T]:
         path = self._next_path()
 
-        def start(index: int, purse: Purse) -> Awaitable[T]:
-            return parts[index](self._below(f"{path}.{index}", purse))
+        def start(index: int, quota: Quota) -> Awaitable[T]:
+            return parts[index](self._below(f"{path}.{index}", quota))
 
-        return await self._purse.gather([partial(start, index) for index in range(len(parts))])
+        return await self._quota.gather([partial(start, index) for index in range(len(parts))])
 
     async def ask(self, model: Model, request: Request, *, shared_as: str | None = None) -> Reply:
         request = replace(request, place=self._next_path())
         owner = request.place if shared_as is None else [shared_as]
         key = content_id(owner, model.name, request.system, request.turns, request.max_tokens, request.temperature)
-        if (inherited := inherited_key(request.place, model.name)) in self._ledger.inherited:
+        if (inherited := inherited_key(request.place, model.name)) in self._replay.inherited:
             key = inherited
-        return await self._ledger.ask(key, self.generation, model, request, self._purse)
+        return await self._replay.ask(key, self.generation, model, request, self._quota)
 
     async def meet(
         self, scorer: str, batches: Sequence[Sequence[Meeting]], play: Play, *, may_hang: bool = False
     ) -> dict[Meeting, Trial]:
         self._next_path()
-        trials, remaining = await self._ledger.affordable(scorer, batches, self._purse)
+        trials, remaining = await self._replay.affordable(scorer, batches, self._quota)
 
-        async def run(place: Place, meetings: Sequence[Meeting]) -> Sequence[Trial]:
-            async with self._ledger.limited() if may_hang else nullcontext():
+        async def run(place: RunContext, meetings: Sequence[Meeting]) -> Sequence[Trial]:
+            async with self._replay.limited() if may_hang else nullcontext():
                 return await play(meetings, place)
 
-        def start(batch: Sequence[Meeting], purse: Purse) -> Awaitable[dict[Meeting, Trial]]:
+        def start(batch: Sequence[Meeting], quota: Quota) -> Awaitable[dict[Meeting, Trial]]:
             # A resume skips the batches on record, so a batch's place is named by its content, not by its position.
             first = batch[0]
-            place = self._below(f"trial/{content_id(scorer, first.candidate.id, first.opponent, first.repeat)}", purse)
-            return self._ledger.play(scorer, self.generation, batch, partial(run, place), purse)
+            place = self._below(f"trial/{content_id(scorer, first.candidate.id, first.opponent, first.repeat)}", quota)
+            return self._replay.play(scorer, self.generation, batch, partial(run, place), quota)
 
-        for played in await self._purse.gather([partial(start, batch) for batch in remaining]):
+        for played in await self._quota.gather([partial(start, batch) for batch in remaining]):
             trials |= played
         return {meeting: trials[meeting] for batch in batches for meeting in batch if meeting in trials}
 
     async def remember(self, key: Sequence[Json], compute: Callable[[], Awaitable[Json]]) -> Json:
-        return await self._ledger.remember(content_id(*key), compute)
+        return await self._replay.remember(content_id(*key), compute)
 
     def warn(self, code: str, message: str) -> None:
-        self._ledger.warn(code, self.generation, message)
+        self._replay.warn(code, self.generation, message)

@@ -23,10 +23,10 @@ def in_units(name: str, value: float | None) -> int:
     return ceil(round((value or 0) * UNITS[name], 3))
 
 
-class Purse:
-    """`left` holds only what is capped, so an empty mapping is an unlimited purse."""
+class Quota:
+    """`left` holds only what is capped, so an empty mapping is an unlimited quota."""
 
-    def __init__(self, left: Mapping[str, int], parent: "Purse | None" = None) -> None:
+    def __init__(self, left: Mapping[str, int], parent: "Quota | None" = None) -> None:
         self.left = dict(left)
         self._parent = parent
         self._merged = False
@@ -35,7 +35,7 @@ class Purse:
         self._held: list[asyncio.Semaphore] = []
 
     @classmethod
-    def of(cls, budget: Budget, spent: Usage) -> "Purse":
+    def of(cls, budget: Budget, spent: Usage) -> "Quota":
         caps = {name: getattr(budget, name) for name in UNITS if getattr(budget, name) is not None}
         return cls({name: in_units(name, cap) - in_units(name, getattr(spent, name)) for name, cap in caps.items()})
 
@@ -64,8 +64,8 @@ class Purse:
         holder.charge(Usage(trials=granted))
         return granted
 
-    async def _holder(self, cost: Usage) -> "Purse":
-        """This purse if the cost fits in it; else, when its turn comes, the nearest that holds enough, or the root."""
+    async def _holder(self, cost: Usage) -> "Quota":
+        """This quota if the cost fits in it; else, when its turn comes, the nearest that holds enough, or the root."""
         if self._parent is None or (not self._merged and self.fits(cost)):
             return self
         while self._held:
@@ -87,15 +87,15 @@ class Purse:
                 seat.release()
 
     @property
-    def source(self) -> "Purse":
-        """The purse that this one spends from."""
+    def source(self) -> "Quota":
+        """The quota that this one spends from."""
         return self._parent.source if self._merged and self._parent else self
 
-    def lend(self, amounts: Mapping[str, int]) -> "Purse":
+    def lend(self, amounts: Mapping[str, int]) -> "Quota":
         source = self.source
         for name in source.left:
             source.left[name] -= amounts.get(name, 0)
-        return Purse({name: amounts.get(name, 0) for name in source.left}, self)
+        return Quota({name: amounts.get(name, 0) for name in source.left}, self)
 
     def share(self, ways: int) -> dict[str, int]:
         return {name: max(left, 0) // ways for name, left in self.source.left.items()}
@@ -122,20 +122,20 @@ class Purse:
         if work.done():
             work.result()
 
-    async def gather(self, parts: Sequence[Callable[["Purse"], Awaitable[T]]]) -> list[T]:
+    async def gather(self, parts: Sequence[Callable[["Quota"], Awaitable[T]]]) -> list[T]:
         """A part's BudgetReached is raised once the others have ended; any other error ends them at once."""
         if len(parts) <= 1:
             return [await part(self) for part in parts]
         share = self.share(len(parts))
-        purses = [self.lend(share) if self.left else self for _ in parts]
-        tasks = [asyncio.create_task(_caught(part, purse)) for part, purse in zip(parts, purses, strict=True)]
+        quotas = [self.lend(share) if self.left else self for _ in parts]
+        tasks = [asyncio.create_task(_caught(part, quota)) for part, quota in zip(parts, quotas, strict=True)]
         try:
             if self.left:
-                await _all_of(purse.settled(task) for purse, task in zip(purses, tasks, strict=True))
-                for purse in purses:
-                    purse.merge()
-                for purse, task in zip(purses, tasks, strict=True):
-                    purse.release()
+                await _all_of(quota.settled(task) for quota, task in zip(quotas, tasks, strict=True))
+                for quota in quotas:
+                    quota.merge()
+                for quota, task in zip(quotas, tasks, strict=True):
+                    quota.release()
                     await task
             outcomes = await asyncio.gather(*tasks)
         finally:
@@ -145,9 +145,9 @@ class Purse:
         return [outcome[0] for outcome in outcomes if outcome]
 
 
-async def _caught(part: Callable[[Purse], Awaitable[T]], purse: Purse) -> tuple[T] | None:
+async def _caught(part: Callable[[Quota], Awaitable[T]], quota: Quota) -> tuple[T] | None:
     try:
-        return (await part(purse),)
+        return (await part(quota),)
     except BudgetReached:
         return None
 
