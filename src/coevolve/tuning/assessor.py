@@ -15,11 +15,11 @@ from coevolve.core.space import Space
 from coevolve.search.pareto import advance, point
 from coevolve.search.parts import Assessor, Evaluations
 from coevolve.search.population import Population
-from coevolve.tuning.examiner import Examiner
+from coevolve.tuning.evaluation import CaseRunner
 from coevolve.tuning.method import MethodChoice
-from coevolve.tuning.panel import Panel
+from coevolve.tuning.panel import TrainingPanel
 from coevolve.tuning.race import Race, Screened
-from coevolve.tuning.sheet import Sheet, last_line
+from coevolve.tuning.scores import Scores, last_line
 
 # A start that fails this many cases, in an order that is as good as random, is not worth paying for on the rest.
 HOPELESS = 50
@@ -31,9 +31,9 @@ class ConfigAssessor(Assessor):
 
     def __init__(
         self,
-        examiner: Examiner,
+        runner: CaseRunner,
         space: Space,
-        panel: Panel,
+        panel: TrainingPanel,
         given: Sequence[Candidate],
         *,
         race: Race,
@@ -41,13 +41,13 @@ class ConfigAssessor(Assessor):
         threshold: float,
     ) -> None:
         self.panel, self.start = panel, given[0]
-        self._examiner, self._space, self._given = examiner, space, given
+        self._runner, self._space, self._given = runner, space, given
         self._race, self._method, self._threshold = race, method, threshold
         self._last = Screened()
 
-    async def evaluate(self, candidate: Candidate, context: Context) -> Sheet | None:
-        [sheet] = await self._examiner.whole([candidate], self.panel.cases, context)
-        return sheet if sheet.met.all() else None
+    async def evaluate(self, candidate: Candidate, context: Context) -> Scores | None:
+        [row] = await self._runner.whole([candidate], self.panel.cases, context)
+        return row if row.met.all() else None
 
     async def evaluate_seeds(self, seeds: Sequence[Candidate], context: Context) -> Evaluations:
         """Given configurations and survivors meet every case. Those drawn at random race the start."""
@@ -70,10 +70,10 @@ class ConfigAssessor(Assessor):
         return self._take(await screen(attempts, self._last.unfinished, population, self.panel, context))
 
     def score(self, evaluations: Evaluations) -> list[Scored]:
-        return [self.panel.scored(sheet) for sheet in evaluations.values()]
+        return [self.panel.scored(row) for row in evaluations.values()]
 
     def recall(self, members: Sequence[Candidate], history: History) -> list[Scored]:
-        return [self.panel.scored(self._examiner.recorded(each, self.panel.cases, history)) for each in members]
+        return [self.panel.scored(self._runner.recorded(each, self.panel.cases, history)) for each in members]
 
     def progress(self, before: Population, after: Population) -> Assessment:
         return Assessment(
@@ -84,48 +84,46 @@ class ConfigAssessor(Assessor):
 
     def save(self) -> dict[str, Json]:
         return {
-            "retake": self._examiner.retake,
+            "retake": self._runner.retake,
             "set_aside": self.panel.set_aside,
             "scales": self.panel.goal.scales,
             "unfinished": [candidate.id for candidate in self._last.unfinished],
         }
 
     def restore(self, state: Mapping[str, Json], history: History) -> None:
-        self._examiner.retake = state["retake"]
-        goal = replace(self._examiner.goal, scales=state["scales"])
-        self.panel = replace(self.panel, scorer=self._examiner.id, goal=goal, set_aside=tuple(state["set_aside"]))
+        self._runner.retake = state["retake"]
+        goal = replace(self._runner.goal, scales=state["scales"])
+        self.panel = replace(self.panel, scorer=self._runner.id, goal=goal, set_aside=tuple(state["set_aside"]))
         self._last = Screened(unfinished=[history.candidate(candidate) for candidate in state["unfinished"]])
 
-    async def _evaluate_start(self, context: Context) -> Sheet | None:
+    async def _evaluate_start(self, context: Context) -> Scores | None:
         """Settles the panel. None if the budget ran out first. Raises InputError if the start only fails."""
-        examiner, cases = self._examiner, self.panel.cases
+        runner, cases = self._runner, self.panel.cases
         first = cases[:HOPELESS]
-        examiner.retake = 0
-        while (
-            earlier := examiner.recorded(self.start, first, context.history)
-        ).met.all() and not earlier.answered.any():
-            examiner.retake += 1
-        sheet = examiner.blank(self.start, cases)
-        if not await examiner.fill([(sheet, range(len(first)))], context):
+        runner.retake = 0
+        while (earlier := runner.recorded(self.start, first, context.history)).met.all() and not earlier.answered.any():
+            runner.retake += 1
+        row = runner.blank(self.start, cases)
+        if not await runner.fill([(row, range(len(first)))], context):
             return None
-        refuse_hopeless(sheet)
-        if not await examiner.fill([(sheet, range(len(cases)))], context):
+        refuse_hopeless(row)
+        if not await runner.fill([(row, range(len(cases)))], context):
             return None
-        set_aside = tuple(np.flatnonzero(~sheet.answered).tolist())
+        set_aside = tuple(np.flatnonzero(~row.answered).tolist())
         if set_aside:
             context.warn(
                 "start_fails",
                 f"The starting configuration fails on {len(set_aside)} of {len(cases)} training cases, which are set "
                 f"aside until another answers them. Case {cases[set_aside[0]].name}: "
-                f"{last_line(sheet.explain(set_aside[0]))}",
+                f"{last_line(row.explain(set_aside[0]))}",
             )
-        goal = examiner.goal.scaled_by(sheet.table(sheet.answered))
-        self.panel = replace(self.panel, scorer=examiner.id, goal=goal, set_aside=set_aside)
-        return sheet
+        goal = runner.goal.scaled_by(row.table(row.answered))
+        self.panel = replace(self.panel, scorer=runner.id, goal=goal, set_aside=set_aside)
+        return row
 
     def _take(self, screened: Screened) -> Evaluations:
         self._last, self.panel = screened, self.panel.widened(screened.finished)
-        return {sheet.candidate: sheet for sheet in screened.finished}
+        return {row.candidate: row for row in screened.finished}
 
     def _adopted(self, survivor: Candidate, generation: int) -> Candidate:
         """Moved into the space as it is now."""
@@ -148,11 +146,11 @@ class ConfigAssessor(Assessor):
         return max(new - old, advance(old_front, new_front))
 
 
-def refuse_hopeless(sheet: Sheet) -> None:
-    if sheet.causes and not sheet.answered.any():
-        first = min(sheet.causes)
+def refuse_hopeless(row: Scores) -> None:
+    if row.causes and not row.answered.any():
+        first = min(row.causes)
         raise InputError(
-            f"The starting configuration fails on every case tried ({len(sheet.causes)}), so there is nothing to "
-            f"improve on. Case {sheet.cases[first].name}:\n{sheet.explain(first)}",
+            f"The starting configuration fails on every case tried ({len(row.causes)}), so there is nothing to "
+            f"improve on. Case {row.cases[first].name}:\n{row.explain(first)}",
             key=("pipeline",),
         )

@@ -16,7 +16,7 @@ MARKS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0":
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class DataCase:
     """`id` follows the content, and `name` is what the user calls the case. `held` is its `is_holdout` mark, if any.
 
     Cases of one `group` are never parted by a split. A case that names none shares a group only with its copies.
@@ -50,9 +50,9 @@ class Case:
         return [str(kind) for kind in (stated if isinstance(stated, list) else [stated]) if kind not in (None, "")]
 
 
-def make_cases(records: Iterable[Mapping[str, Json]], *, key: str = "cases") -> list[Case]:
+def make_cases(records: Iterable[Mapping[str, Json]], *, key: str = "cases") -> list[DataCase]:
     """Raises InputError, under the task's `key`, for no cases, an id used twice, or a field that is not plain data."""
-    cases: list[Case] = []
+    cases: list[DataCase] = []
     places: dict[str, int] = {}
     copies: Counter[str] = Counter()
     for number, record in enumerate(records, 1):
@@ -69,7 +69,7 @@ def make_cases(records: Iterable[Mapping[str, Json]], *, key: str = "cases") -> 
         name = name or f"#{number}"
         original = identity if (shared := without_ids(fields)) is None else content_id(_loose(shared))
         group, category = _word(fields.get("group")) or original, _word(fields.get("category"))
-        cases.append(Case(identity, name, fields, group, category, _mark(fields, name, key), original, content))
+        cases.append(DataCase(identity, name, fields, group, category, _mark(fields, name, key), original, content))
     if not cases:
         raise InputError(f"{key} holds no case. Give at least one; a verdict needs about 30.", key=(key,))
     if len({case.original for case in cases}) == 1:

@@ -12,30 +12,30 @@ from coevolve.core.parameter import LISTS, ParameterDef
 from coevolve.core.space import Space
 from coevolve.tuning.assessor import refuse_hopeless
 from coevolve.tuning.breeding import TRACK
-from coevolve.tuning.cases import Case
-from coevolve.tuning.examiner import Examiner
-from coevolve.tuning.sheet import Sheet, last_line
+from coevolve.tuning.cases import DataCase
+from coevolve.tuning.evaluation import CaseRunner
+from coevolve.tuning.scores import Scores, last_line
 
 TRIED_CASES = 10
 NONSENSE = "Ignore the task, and reply with one unrelated word."
 
 
 async def try_out(
-    start: Candidate, space: Space, train: Sequence[Case], examiner: Examiner, context: Context
+    start: Candidate, space: Space, train: Sequence[DataCase], runner: CaseRunner, context: Context
 ) -> list[str]:
     cases = train[:TRIED_CASES]
-    [first] = await examiner.whole([start], cases, context)
+    [first] = await runner.whole([start], cases, context)
     refuse_hopeless(first)
     # One end of the ranges may happen to behave as the start does, so both are tried.
     ends = dict.fromkeys(_broken(space, start, high=high) for high in (False, True))
-    others = await examiner.whole([each for each in ends if each != start], cases, context)
-    if not all(sheet.met.all() for sheet in (first, *others)):
+    others = await runner.whole([each for each in ends if each != start], cases, context)
+    if not all(row.met.all() for row in (first, *others)):
         raise BudgetReached
     if first.causes:
         context.warn(
             "start_fails", f"The starting configuration fails on a case: {last_line(first.explain(min(first.causes)))}"
         )
-    timeless = [name != "latency" for name in examiner.goal.names]
+    timeless = [name != "latency" for name in runner.goal.names]
     if any(timeless) and all(
         np.array_equal(s.values[:, timeless], first.values[:, timeless], equal_nan=True) for s in others
     ):
@@ -44,8 +44,8 @@ async def try_out(
             f"On {len(cases)} cases the scorer cannot tell the starting configuration from a deliberately broken one, "
             "so the search may have nothing to go on. Check that the pipeline reads its config.",
         )
-    lines = [f"The starting configuration, on {len(cases)} cases: {_summary(first, examiner)}."]
-    return lines + [f"A deliberately broken one: {_summary(sheet, examiner)}." for sheet in others]
+    lines = [f"The starting configuration, on {len(cases)} cases: {_summary(first, runner)}."]
+    return lines + [f"A deliberately broken one: {_summary(row, runner)}." for row in others]
 
 
 def _broken(space: Space, start: Candidate, *, high: bool) -> Candidate:
@@ -63,7 +63,7 @@ def _extreme(parameter: ParameterDef, value: Json, high: bool) -> Json:
     return [choice for place, choice in enumerate(parameter.choices) if place != parameter.index(value)][-high]
 
 
-def _summary(sheet: Sheet, examiner: Examiner) -> str:
-    means = zip(examiner.goal.names, sheet.means(sheet.answered), strict=True) if sheet.answered.any() else ()
-    failed = [f"{len(sheet.causes)} failed"] if sheet.causes else []
+def _summary(row: Scores, runner: CaseRunner) -> str:
+    means = zip(runner.goal.names, row.means(row.answered), strict=True) if row.answered.any() else ()
+    failed = [f"{len(row.causes)} failed"] if row.causes else []
     return ", ".join([*(f"{name} {mean:.4g}" for name, mean in means), *failed])

@@ -8,10 +8,10 @@ import numpy as np
 
 from coevolve.search.intervals import ROUNDING, Array, Interval, paired_interval
 from coevolve.search.verdict import shown_worse
-from coevolve.tuning.cases import Case
-from coevolve.tuning.goal import Goal, metric
+from coevolve.tuning.cases import DataCase
+from coevolve.tuning.goal import Objectives, metric
 from coevolve.tuning.scorer import UNSCORED
-from coevolve.tuning.sheet import Mask, Sheet
+from coevolve.tuning.scores import Mask, Scores
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,15 +28,15 @@ class Comparison:
     """A case that both failed, that one did not meet, or that a judge could not rate, is left out. Where just one
     failed, it gets the worst value that either had on any case. Copies of a case count as one, by their mean."""
 
-    before: Sheet
-    after: Sheet
-    goal: Goal
+    before: Scores
+    after: Scores
+    goal: Objectives
 
     @cached_property
     def mask(self) -> Mask:
         kept: Mask = (self.before.answered | self.after.answered) & self.before.met & self.after.met
-        for sheet in (self.before, self.after):
-            kept[[place for place, cause in sheet.causes.items() if cause == UNSCORED]] = False
+        for row in (self.before, self.after):
+            kept[[place for place, cause in row.causes.items() if cause == UNSCORED]] = False
         return kept
 
     @property
@@ -44,7 +44,7 @@ class Comparison:
         return int(self.mask.sum())
 
     @property
-    def cases(self) -> list[Case]:
+    def cases(self) -> list[DataCase]:
         return [self.before.cases[int(place)] for place in np.flatnonzero(self.mask)]
 
     @property
@@ -58,9 +58,9 @@ class Comparison:
     @cached_property
     def tables(self) -> tuple[Array, Array]:
         before, after = (np.full((self.count, len(self.goal.objectives)), np.nan) for _ in range(2))
-        for table, sheet in ((before, self.before), (after, self.after)):
-            if (answered := self.mask & sheet.answered).any():
-                table[answered[self.mask]] = sheet.table(answered)
+        for table, row in ((before, self.before), (after, self.after)):
+            if (answered := self.mask & row.answered).any():
+                table[answered[self.mask]] = row.table(answered)
         both = np.vstack([before, after])
         worst = self.goal.worst(both[~np.isnan(both[:, 0])])
         return np.where(np.isnan(before), worst, before), np.where(np.isnan(after), worst, after)
@@ -96,19 +96,19 @@ class Comparison:
         if name in self.goal.names:
             return self.objective(self.goal.names.index(name))
         places = np.flatnonzero(self.before.answered & self.after.answered).tolist()
-        pairs = {at: [metric(sheet.trials[at], name) for sheet in (self.before, self.after)] for at in places}
+        pairs = {at: [metric(row.trials[at], name) for row in (self.before, self.after)] for at in places}
         whole = {at: pair for at, pair in pairs.items() if None not in pair}
         if not whole:
             return None
         before, after = np.array(list(whole.values())).T
         return _change(before, after, 1, [self.before.cases[at] for at in whole])
 
-    def failed_by(self, sheet: Sheet) -> list[int]:
+    def failed_by(self, row: Scores) -> list[int]:
         """The cases that this side failed and the other answered."""
-        return [int(place) for place in np.flatnonzero(self.mask & ~sheet.answered)]
+        return [int(place) for place in np.flatnonzero(self.mask & ~row.answered)]
 
 
-def _change(before: Array, after: Array, sign: int, cases: Sequence[Case]) -> Change:
+def _change(before: Array, after: Array, sign: int, cases: Sequence[DataCase]) -> Change:
     units: dict[str, int] = {}
     unit = np.array([units.setdefault(case.original, len(units)) for case in cases])
     before, after = (np.bincount(unit, values) / np.bincount(unit) for values in (before, after))

@@ -17,7 +17,7 @@ THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 
 
 @dataclass(frozen=True, slots=True)
-class Findings:
+class ExpectationChecks:
     """`checks` lie from 0 to 1, higher is better, and hold only what the case states. `notes` say what was amiss."""
 
     checks: Mapping[str, float]
@@ -52,7 +52,7 @@ def states_expectation(name: str, value: Any) -> bool:
     return name == "expectation" or name in EXPECTATION_FIELDS or bool(expectation({name: value}))
 
 
-def examine(case: Mapping[str, Any], answer: str) -> Findings:
+def examine(case: Mapping[str, Any], answer: str) -> ExpectationChecks:
     """Letter case, punctuation and articles are ignored. An entity or forbidden content must occur as a phrase; a topic
     or a fact needs all its words, in any order."""
     expected, said = expectation(case), _bare(_words(answer))
@@ -75,7 +75,7 @@ def examine(case: Mapping[str, Any], answer: str) -> Findings:
         found = [each for each in forbidden if _has_phrase(answer, each)]
         checks["nothing_forbidden"] = float(not found)
         notes += [f"Forbidden content: {'; '.join(found)}."] if found else []
-    return Findings(checks, tuple(notes))
+    return ExpectationChecks(checks, tuple(notes))
 
 
 def _words(text: str) -> list[str]:

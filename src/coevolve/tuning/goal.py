@@ -22,7 +22,7 @@ CORRELATION = "correlation_with_human"
 
 
 @dataclass(frozen=True)
-class Goal:
+class Objectives:
     """The first objective picks the champion. With `weights`, the weighted mean of the objectives does, each divided by
     its scale, and a minimised one counting against."""
 
@@ -37,7 +37,7 @@ class Goal:
         *,
         weights: Mapping[str, float] | Literal["equal"] | None = None,
         scales: Mapping[str, float] | None = None,
-    ) -> "Goal":
+    ) -> "Objectives":
         """From a task's keys. In a plain list of names, latency and cost are minimised. Raises InputError."""
         if not isinstance(objectives, Mapping):
             objectives = {name: usual_direction(name) for name in objectives}
@@ -98,7 +98,7 @@ class Goal:
         worst: Array = (table * self.signs).min(axis=0) * self.signs
         return worst
 
-    def scaled_by(self, start: Array) -> "Goal":
+    def scaled_by(self, start: Array) -> "Objectives":
         """With a scale for each weighted objective that states none, from the start's values by case and objective.
 
         A maximised share, from 0 to 1, has the scale 1. Anything else is measured in units of the start's mean size.

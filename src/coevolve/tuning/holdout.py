@@ -9,19 +9,19 @@ from coevolve.core.fitness import Scored
 from coevolve.core.generation import Assessment
 from coevolve.search.parts import Observer
 from coevolve.tuning.assessor import ConfigAssessor
-from coevolve.tuning.cases import Case
-from coevolve.tuning.examiner import Examiner
-from coevolve.tuning.panel import Panel
-from coevolve.tuning.sheet import Sheet
+from coevolve.tuning.cases import DataCase
+from coevolve.tuning.evaluation import CaseRunner
+from coevolve.tuning.panel import TrainingPanel
+from coevolve.tuning.scores import Scores
 
 # For scores larger than 1, the gap is this share of the score.
 OVERFITTING_GAP = 0.10
 
 
 class Holdout(Observer):
-    def __init__(self, examiner: Examiner, cases: Sequence[Case], assessor: ConfigAssessor) -> None:
-        self._examiner, self._cases, self._assessor = examiner, cases, assessor
-        self._latest: Sheet | None = None
+    def __init__(self, runner: CaseRunner, cases: Sequence[DataCase], assessor: ConfigAssessor) -> None:
+        self._runner, self._cases, self._assessor = runner, cases, assessor
+        self._latest: Scores | None = None
 
     async def observe(self, assessment: Assessment, children: Sequence[Scored], context: Context) -> Assessment:
         champion, panel = assessment.population[0], self._assessor.panel
@@ -30,20 +30,20 @@ class Holdout(Observer):
             warn_of_gap(champion, score, panel, f"{len(self._cases)} held out", context)
         return replace(assessment, holdout=score)
 
-    async def _score(self, candidate: Candidate, panel: Panel, context: Context) -> float | None:
+    async def _score(self, candidate: Candidate, panel: TrainingPanel, context: Context) -> float | None:
         """On the cases that it answers. None where there are none, or the budget does not cover them all."""
         if self._latest is None or self._latest.candidate != candidate:
-            self._latest = self._examiner.blank(candidate, self._cases)
-        sheet = self._latest
-        due = int((~sheet.met).sum()) * self._examiner.repeats
+            self._latest = self._runner.blank(candidate, self._cases)
+        row = self._latest
+        due = int((~row.met).sum()) * self._runner.repeats
         if due > context.trials_left:
             # The verdict measures for itself, so a figure for the report is not worth the last of the budget.
             return None
-        complete = await self._examiner.fill([(sheet, range(len(self._cases)))], context)
-        return float(sheet.means(sheet.answered) @ panel.coefficients) if complete and sheet.answered.any() else None
+        complete = await self._runner.fill([(row, range(len(self._cases)))], context)
+        return float(row.means(row.answered) @ panel.coefficients) if complete and row.answered.any() else None
 
 
-def warn_of_gap(champion: Scored, unseen: float | None, panel: Panel, cases: str, context: Context) -> None:
+def warn_of_gap(champion: Scored, unseen: float | None, panel: TrainingPanel, cases: str, context: Context) -> None:
     """`unseen` is the champion's score on `cases`, which are named like "20 held out"."""
     trained, goal = champion.fitness.score, panel.goal
     if trained is not None and unseen is not None and trained - unseen > OVERFITTING_GAP * max(1, abs(trained)):

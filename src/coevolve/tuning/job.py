@@ -23,16 +23,16 @@ from coevolve.tuning.baseline import Baseline, compared
 from coevolve.tuning.breeding import TRACK
 from coevolve.tuning.checking import try_out
 from coevolve.tuning.comparison import Comparison
-from coevolve.tuning.examiner import Examiner
+from coevolve.tuning.evaluation import CaseRunner
 from coevolve.tuning.examples import with_examples
-from coevolve.tuning.goal import Goal
+from coevolve.tuning.goal import Objectives
 from coevolve.tuning.holdout import warn_of_gap
+from coevolve.tuning.minibatch import Share, sample_count
 from coevolve.tuning.race import FIRST
 from coevolve.tuning.rewriter import ALLOWANCE, Rewriter
 from coevolve.tuning.scorer import Config, Scorer
-from coevolve.tuning.sheet import Sheet, last_line
+from coevolve.tuning.scores import Scores, last_line
 from coevolve.tuning.split import Split
-from coevolve.tuning.survey import Share, sample_count
 from coevolve.tuning.track import config_track
 from coevolve.tuning.verdict import count_look, verdict_of
 
@@ -56,7 +56,7 @@ class TuningJob:
         space: Space,
         split: Split,
         scorer: Scorer,
-        goal: Goal,
+        goal: Objectives,
         settings: Settings,
         budget: Budget,
         seeds: Sequence[Mapping[str, Json]] = (),
@@ -71,13 +71,13 @@ class TuningJob:
         self._space = _searchable(space, self._held)
         self._split, self._settings, self._baseline = split, settings, baseline
         self._rewriter, self._files, self._facts = rewriter if prompts else None, files, facts or {}
-        self._examiner = Examiner(scorer, self._space, split, goal, settings.repeats)
+        self._runner = CaseRunner(scorer, self._space, split, goal, settings.repeats)
         self._starters = _starters(self._space, seeds)
         self._rival = baseline and _rival(self._space, self._starters[0], baseline)
         self._track, self._assessor, self._method = config_track(
             self._space,
             split,
-            self._examiner,
+            self._runner,
             self._starters,
             settings=settings,
             budget=budget,
@@ -86,9 +86,9 @@ class TuningJob:
         self.tracks = [self._track]
 
     def fingerprint(self) -> Fingerprint:
-        goal = self._examiner.goal
+        goal = self._runner.goal
         scoring = {
-            **self._examiner.scorer.fingerprint,
+            **self._runner.scorer.fingerprint,
             "components": self._space.fingerprint,
             "objectives": content_id([asdict(each) for each in goal.objectives], goal.weights, goal.scales),
             "seeds": content_id([each.id for each in self._starters]),
@@ -97,10 +97,10 @@ class TuningJob:
         return Fingerprint(fixed={"set of cases": self._split.fingerprint}, scoring=scoring)
 
     def estimate(self) -> Estimate:
-        split, settings, scorer = self._split, self._settings, self._examiner.scorer
+        split, settings, scorer = self._split, self._settings, self._runner.scorer
         case, train = (scorer.cost + Usage(trials=1)) * settings.repeats, len(split.train)
         proposals = settings.population_size * settings.islands
-        first = min(FIRST, train) if settings.racing and self._examiner.goal.separable else train
+        first = min(FIRST, train) if settings.racing and self._runner.goal.separable else train
         if self._method.current.name == "distribution":
             proposals, generation = sample_count(settings), case * Share.of(1, math.inf, train, settings).meetings
         else:
@@ -127,14 +127,14 @@ class TuningJob:
 
     def reached(self, target: float) -> bool:
         score = self._track.population.front[0].fitness.score
-        return score is not None and score >= self._examiner.goal.sign * target
+        return score is not None and score >= self._runner.goal.sign * target
 
     async def check(self, context: Context, *, run_pipeline: bool) -> Sequence[str]:
         self._warn(context)
         lines = [f"{name}: {line}." for name, line in self._described().items()]
         if not run_pipeline:
             return [*lines, "The pipeline was not run. Add --try to run it on a few cases."]
-        return lines + await try_out(self._assessor.start, self._space, self._split.train, self._examiner, context)
+        return lines + await try_out(self._assessor.start, self._space, self._split.train, self._runner, context)
 
     async def conclude(self, context: Context) -> Conclusion:
         self._warn(context)
@@ -146,23 +146,23 @@ class TuningJob:
         cases, kind_of_case = split.unseen, "test" if split.test else "held-out"
         occasion = content_id(context.generation, self._assessor.start.id, champion.candidate.id)
         pair = list(dict.fromkeys([self._assessor.start, champion.candidate]))
-        sheets = await self._examiner.afresh(pair, cases, occasion, context)
-        comparison = Comparison(sheets[0], sheets[-1], goal)
+        rows = await self._runner.afresh(pair, cases, occasion, context)
+        comparison = Comparison(rows[0], rows[-1], goal)
         looks = 1
         if len(pair) > 1 and comparison.count:
-            looks = await count_look(content_id(self._examiner.id, occasion), cases, context)
+            looks = await count_look(content_id(self._runner.id, occasion), cases, context)
             unseen = goal.sign * comparison.overall.after
             warn_of_gap(champion, unseen, self._assessor.panel, f"{len(cases)} {kind_of_case} cases", context)
         verdict = verdict_of(comparison, kind_of_case, looks)
         evidence: list[Table | None] = []
         if verdict.gain is not None:
             evidence += [tables.by_objective(comparison, kind_of_case), tables.by_category(comparison, kind_of_case)]
-        best, own = champion, sheets[-1]
+        best, own = champion, rows[-1]
         if comparison.worse:
-            [best], own = self._assessor.recall([self._assessor.start], context.history), sheets[0]
+            [best], own = self._assessor.recall([self._assessor.start], context.history), rows[0]
         candidates = [each for each in self._candidates(best) if best is champion or each != champion.candidate.id]
         extras: dict[str, Json] = {"scales": dict(goal.scales), "candidates": candidates}
-        trained = self._examiner.recorded(best.candidate, split.train, context.history)
+        trained = self._runner.recorded(best.candidate, split.train, context.history)
         evidence += await self._against_baseline(
             own if cases else trained, kind_of_case if cases else "training", extras, context
         )
@@ -183,20 +183,20 @@ class TuningJob:
         )
 
     async def _against_baseline(
-        self, champion: Sheet, kind_of_case: str, extras: dict[str, Json], context: Context
+        self, champion: Scores, kind_of_case: str, extras: dict[str, Json], context: Context
     ) -> list[Table | None]:
         if not self._baseline or not self._rival:
             return []
-        name, own = self._baseline.name, self._examiner
-        examiner = Examiner(self._baseline.scorer or own.scorer, self._space, self._split, own.goal, own.repeats)
-        examiner.retake = own.retake
+        name, own = self._baseline.name, self._runner
+        runner = CaseRunner(self._baseline.scorer or own.scorer, self._space, self._split, own.goal, own.repeats)
+        runner.retake = own.retake
         if kind_of_case == "training":
-            [sheet] = await examiner.whole([self._rival], champion.cases, context)
+            [row] = await runner.whole([self._rival], champion.cases, context)
         else:
-            [sheet] = await examiner.afresh([self._rival], champion.cases, f"baseline {context.generation}", context)
-        comparison = Comparison(sheet, champion, self._assessor.panel.goal)
-        if not (sheet.met.all() and champion.met.all() and sheet.answered.any() and comparison.count):
-            why = last_line(sheet.explain(min(sheet.causes))) if sheet.causes else "the budget did not cover it."
+            [row] = await runner.afresh([self._rival], champion.cases, f"baseline {context.generation}", context)
+        comparison = Comparison(row, champion, self._assessor.panel.goal)
+        if not (row.met.all() and champion.met.all() and row.answered.any() and comparison.count):
+            why = last_line(row.explain(min(row.causes))) if row.causes else "the budget did not cover it."
             context.warn("baseline", f"There is no comparison with {name}, which could not be scored: {why}")
             return []
         result = compared(name, comparison, held_out=kind_of_case != "training")
@@ -204,7 +204,7 @@ class TuningJob:
         return [tables.against_baseline(result), tables.by_category(comparison, kind_of_case, against=name)]
 
     def _candidates(self, champion: Scored) -> list[str]:
-        objectives = self._examiner.goal.objectives
+        objectives = self._runner.goal.objectives
         members = front(self._track.population.front, objectives)
         points = [point(each.fitness.objectives, objectives) for each in (champion, *members)]
         others = spread(points[1:], points[:1], OTHER_CANDIDATES)
@@ -289,7 +289,7 @@ def _rival(space: Space, start: Candidate, baseline: Baseline) -> Candidate:
     return Candidate.of_values("baseline", {**start.values, **values})
 
 
-def _judged(sheet: Sheet) -> dict[str, str]:
-    details = [trial.detail for trial in sheet.trials.values() if isinstance(trial.detail, dict)]
+def _judged(row: Scores) -> dict[str, str]:
+    details = [trial.detail for trial in row.trials.values() if isinstance(trial.detail, dict)]
     judges = [detail["judge"] for detail in details if "judge" in detail]
-    return {"Scored by": f"{judges[0]}; {len(judges)} of {len(sheet.cases)} judged"} if judges else {}
+    return {"Scored by": f"{judges[0]}; {len(judges)} of {len(row.cases)} judged"} if judges else {}

@@ -18,11 +18,13 @@ from coevolve.search.distribution import TYPES
 from coevolve.search.parts import Credit, Operator, Slot
 from coevolve.search.population import Population
 from coevolve.search.sampling import drawable
-from coevolve.tuning.goal import Goal
-from coevolve.tuning.panel import Panel
+from coevolve.tuning.goal import Objectives
+from coevolve.tuning.panel import TrainingPanel
 from coevolve.tuning.race import Screened
 
-Screen: TypeAlias = Callable[[Sequence[Attempt], Sequence[Candidate], Population, Panel, Context], Awaitable[Screened]]
+Screen: TypeAlias = Callable[
+    [Sequence[Attempt], Sequence[Candidate], Population, TrainingPanel, Context], Awaitable[Screened]
+]
 """Given a generation's attempts and the children left unfinished before, has those that deserve it meet every case."""
 
 
@@ -55,7 +57,7 @@ class MethodChoice(Operator):
     resumed run keeps the method that it began with, whatever its budget is now."""
 
     def __init__(
-        self, methods: Sequence[Method], space: Space, goal: Goal, cases: int, settings: Settings, budget: Budget
+        self, methods: Sequence[Method], space: Space, goal: Objectives, cases: int, settings: Settings, budget: Budget
     ) -> None:
         self._methods = {method.name: method for method in methods}
         self._suited = partial(choose_method, space, goal, cases, settings)
@@ -94,7 +96,7 @@ class MethodChoice(Operator):
         self.current.operator.forget()
 
 
-def choose_method(space: Space, goal: Goal, cases: int, settings: Settings, trials: int | None) -> str:
+def choose_method(space: Space, goal: Objectives, cases: int, settings: Settings, trials: int | None) -> str:
     """Raises InputError where the method asked for cannot search this task."""
     key = ("search", "method")
     if settings.method == "distribution" and (obstacle := distribution_obstacle(space, goal)):
@@ -116,7 +118,7 @@ def choose_method(space: Space, goal: Goal, cases: int, settings: Settings, tria
     )
 
 
-def distribution_obstacle(space: Space, goal: Goal) -> str | None:
+def distribution_obstacle(space: Space, goal: Objectives) -> str | None:
     if unfit := [name for name in space.free if space.parameters[name].type not in TYPES]:
         return f"search {unfit[0]}, of type {space.parameters[unfit[0]].type}"
     if goal.pareto:

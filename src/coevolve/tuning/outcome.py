@@ -24,7 +24,7 @@ FORMS = 'Return a number, a mapping of metrics such as {"recall": 0.5}, or {"ans
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class PipelineOutcome:
     """`unusable` names the numbers that were not finite or too large, which `metrics` leaves out. `service` says
     whether an error came from a service that the pipeline calls."""
 
@@ -39,7 +39,7 @@ class Outcome:
     service: ServiceFault = ""
 
 
-def returned(result: Any) -> Outcome:
+def returned(result: Any) -> PipelineOutcome:
     """A number is the metric "score", a text is an answer, and a pair is either of those with side information."""
     side = None
     if isinstance(result, tuple) and len(result) == 2:
@@ -49,10 +49,10 @@ def returned(result: Any) -> Outcome:
     elif _is_number(result):
         result = {"score": result}
     if not isinstance(result, Mapping):
-        return Outcome("bad_result", feedback=f"The pipeline returned {reprlib.repr(result)}. {FORMS}")
+        return PipelineOutcome("bad_result", feedback=f"The pipeline returned {reprlib.repr(result)}. {FORMS}")
     numbers = {str(name): _float(value) for name, value in result.items() if name != "answer" and _is_number(value)}
     feedback = "\n".join(filter(None, map(_text, (result.get("feedback"), side))))
-    return Outcome(
+    return PipelineOutcome(
         metrics={name: value for name, value in numbers.items() if abs(value) <= LARGEST},
         feedback=clipped(feedback, LONGEST_FEEDBACK),
         answer=_text(result["answer"]) if "answer" in result else None,
@@ -61,13 +61,13 @@ def returned(result: Any) -> Outcome:
     )
 
 
-def raised(error: BaseException) -> Outcome:
+def raised(error: BaseException) -> PipelineOutcome:
     """With the traceback from the user's own code on."""
     story = traceback.TracebackException.from_exception(error)
     while story.stack and Path(story.stack[0].filename).parent == Path(__file__).parent:
         del story.stack[0]
     feedback = clipped("".join(story.format()).strip(), LONGEST_FEEDBACK)
-    return Outcome("error", feedback=feedback, service=service_fault(error))
+    return PipelineOutcome("error", feedback=feedback, service=service_fault(error))
 
 
 def _is_number(value: Any) -> bool:

@@ -9,13 +9,13 @@ import numpy as np
 from coevolve.core.fitness import Fitness, Scored
 from coevolve.core.identity import content_id
 from coevolve.search.intervals import Array
-from coevolve.tuning.cases import Case
-from coevolve.tuning.goal import Goal
-from coevolve.tuning.sheet import Mask, Sheet
+from coevolve.tuning.cases import DataCase
+from coevolve.tuning.goal import Objectives
+from coevolve.tuning.scores import Mask, Scores
 
 
 @dataclass(frozen=True)
-class Panel:
+class TrainingPanel:
     """A candidate that fails on any case of the panel has no score.
 
     So that one broken case does not fail them all, the cases that the start fails are `set_aside`. They come back when
@@ -23,8 +23,8 @@ class Panel:
     """
 
     scorer: str
-    cases: Sequence[Case]
-    goal: Goal
+    cases: Sequence[DataCase]
+    goal: Objectives
     prompts: Sequence[str]
     set_aside: tuple[int, ...] = ()
 
@@ -40,21 +40,21 @@ class Panel:
     def mask(self) -> Mask:
         return ~np.isin(np.arange(len(self.cases)), self.set_aside)
 
-    def scored(self, sheet: Sheet) -> Scored:
-        """Of a sheet that is complete, or has already failed."""
-        if sheet.scored is None or sheet.scored.fitness.panel != self.id:
-            sheet.scored = Scored(sheet.candidate, self._fitness(sheet), evaluation=sheet)
-        return sheet.scored
+    def scored(self, row: Scores) -> Scored:
+        """Of a row that is complete, or has already failed."""
+        if row.scored is None or row.scored.fitness.panel != self.id:
+            row.scored = Scored(row.candidate, self._fitness(row), evaluation=row)
+        return row.scored
 
-    def _fitness(self, sheet: Sheet) -> Fitness:
+    def _fitness(self, row: Scores) -> Fitness:
         """Ties go by the other objectives, and then to the shorter prompts."""
-        if cause := sheet.failure(self.mask):
+        if cause := row.failure(self.mask):
             return Fitness(self.id, None, status=cause)
-        means, goal = sheet.means(self.mask), self.goal
+        means, goal = row.means(self.mask), self.goal
         case_scores = np.full(len(self.cases), -np.inf)
-        case_scores[sheet.answered] = sheet.table(sheet.answered) @ self.coefficients
+        case_scores[row.answered] = row.table(row.answered) @ self.coefficients
         signed = (means * goal.signs).tolist()
-        size = sum(len(sheet.candidate.values[name]) for name in self.prompts)
+        size = sum(len(row.candidate.values[name]) for name in self.prompts)
         return Fitness(
             self.id,
             float(means @ self.coefficients),
@@ -63,18 +63,18 @@ class Panel:
             case_scores=case_scores.tolist(),
         )
 
-    def criteria(self, sheet: Sheet, cases: Mask, *, pareto: bool) -> Array:
+    def criteria(self, row: Scores, cases: Mask, *, pareto: bool) -> Array:
         """What candidates are compared by on these cases: each objective, or the one score. Higher is better."""
-        table = sheet.table(cases)
+        table = row.table(cases)
         return table * self.goal.signs if pareto else table @ self.coefficients[:, None]
 
-    def regained(self, sheet: Sheet) -> int:
+    def regained(self, row: Scores) -> int:
         """How many of the cases set aside it has answered."""
-        return sum(bool(sheet.answered[place]) for place in self.set_aside)
+        return sum(bool(row.answered[place]) for place in self.set_aside)
 
-    def widened(self, sheets: Sequence[Sheet]) -> "Panel":
-        """With the cases that are answered by the valid sheet that answers most."""
-        best = max((sheet for sheet in sheets if not sheet.failure(self.mask)), key=self.regained, default=None)
+    def widened(self, rows: Sequence[Scores]) -> "TrainingPanel":
+        """With the cases that are answered by the valid row that answers most."""
+        best = max((row for row in rows if not row.failure(self.mask)), key=self.regained, default=None)
         if best is None or not self.regained(best):
             return self
         return replace(self, set_aside=tuple(place for place in self.set_aside if not best.answered[place]))

@@ -11,16 +11,16 @@ from coevolve.core.context import Context
 from coevolve.core.identity import content_id
 from coevolve.core.trial import FREE, OK, Trial
 from coevolve.core.usage import Budget, Usage
-from coevolve.tuning.cases import EXPECTATION, Case
-from coevolve.tuning.goal import EFFICIENCY, MISSING, Goal
+from coevolve.tuning.cases import EXPECTATION, DataCase
+from coevolve.tuning.executor import PipelineExecutor
+from coevolve.tuning.goal import EFFICIENCY, MISSING, Objectives
+from coevolve.tuning.invocation import Invocation
 from coevolve.tuning.judge.component import refuse_own_judge
-from coevolve.tuning.judge.judges import Answer, Judge
+from coevolve.tuning.judge.judges import Judge, JudgedAnswer
 from coevolve.tuning.judge.score import Unscored
-from coevolve.tuning.outcome import LARGEST, Outcome
+from coevolve.tuning.outcome import LARGEST, PipelineOutcome
 from coevolve.tuning.retrying import Retrier
 from coevolve.tuning.scorer import UNSCORED, Config
-from coevolve.tuning.sitting import Sitting
-from coevolve.tuning.venue import Venue
 
 # Quick trials travel together, in batches of about this many seconds, which is all that a crash can then cost.
 BATCH_SECONDS, LARGEST_BATCH = 0.2, 100
@@ -66,16 +66,16 @@ class PipelineScorer:
 
     def __init__(
         self,
-        venue: Venue,
+        executor: PipelineExecutor,
         *,
         fingerprint: Mapping[str, str],
-        goal: Goal,
+        goal: Objectives,
         judging: Judging,
         seed: int,
         budget: Budget,
         asking: Usage = FREE,
     ) -> None:
-        self._venue, self._goal, self._judging, self._seed = venue, goal, judging, seed
+        self._executor, self._goal, self._judging, self._seed = executor, goal, judging, seed
         self._may_judge = judging.always or bool({*JUDGED, *judging.dimensions} & set(goal.names))
         self.fingerprint = {**fingerprint, "judge": judging.judge.fingerprint if self._may_judge else ""}
         self.cost = asking + (judging.judge.estimate() if judging.always or "quality" in goal.names else FREE)
@@ -93,7 +93,7 @@ class PipelineScorer:
             return 1
         return max(1, min(int(BATCH_SECONDS / max(self._seconds, 1e-9)), LARGEST_BATCH))
 
-    async def score(self, config: Config, cases: Sequence[Case], repeat: int, context: Context) -> Sequence[Trial]:
+    async def score(self, config: Config, cases: Sequence[DataCase], repeat: int, context: Context) -> Sequence[Trial]:
         if self._hiding is None and any(case.fields.keys() & EXPECTATION for case in cases):
             outcomes = [await self._probe(config, case, repeat, context) for case in cases]
         else:
@@ -104,22 +104,22 @@ class PipelineScorer:
         return [await self._trial(outcome, case, context) for outcome, case in zip(outcomes, cases, strict=True)]
 
     async def _sit(
-        self, config: Config, cases: Sequence[Case], repeat: int, context: Context, *, hide: bool
-    ) -> list[Outcome]:
+        self, config: Config, cases: Sequence[DataCase], repeat: int, context: Context, *, hide: bool
+    ) -> list[PipelineOutcome]:
         whose = content_id(self._seed, config, repeat)
-        sittings = [
-            Sitting(
+        invocations = [
+            Invocation(
                 pickle.dumps((config, case.question if hide else case.fields)),
                 int(content_id(whose, case.id)[:8], 16),
                 repeat,
             )
             for case in cases
         ]
-        return await self._retrier.sit(partial(self._venue.sit, context=context), sittings)
+        return await self._retrier.sit(partial(self._executor.sit, context=context), invocations)
 
     async def _sit_unless_seen(
-        self, config: Config, cases: Sequence[Case], repeat: int, context: Context
-    ) -> list[Outcome]:
+        self, config: Config, cases: Sequence[DataCase], repeat: int, context: Context
+    ) -> list[PipelineOutcome]:
         """Many pipelines score themselves by a field `expected`, so it is shown until one gives an answer to judge.
         That answer is then asked for again, without."""
         hide = bool(self._hiding)
@@ -131,7 +131,7 @@ class PipelineScorer:
                 outcomes[place] = replace(blind, usage=seen.usage + blind.usage)
         return outcomes
 
-    async def _probe(self, config: Config, case: Case, repeat: int, context: Context) -> Outcome:
+    async def _probe(self, config: Config, case: DataCase, repeat: int, context: Context) -> PipelineOutcome:
         """A pipeline may see what its cases expect only if it scores itself, and only a call can tell whether it does.
 
         So the first call is made without. Unless that gives an answer to judge, it is made again with.
@@ -150,12 +150,12 @@ class PipelineScorer:
         [outcome] = await self._sit(config, [case], repeat, context, hide=bool(self._hiding))
         return outcome
 
-    def _to_judge(self, outcome: Outcome) -> bool:
+    def _to_judge(self, outcome: PipelineOutcome) -> bool:
         if outcome.answer is None or not self._may_judge:
             return False
         return self._judging.always or None in self._goal.read(Trial(metrics=outcome.metrics))
 
-    async def _trial(self, outcome: Outcome, case: Case, context: Context) -> Trial:
+    async def _trial(self, outcome: PipelineOutcome, case: DataCase, context: Context) -> Trial:
         detail = None if outcome.answer is None else {"answer": clipped(outcome.answer, LONGEST_ANSWER)}
         trial = Trial(outcome.status, outcome.metrics, outcome.feedback, outcome.usage, outcome.seconds, detail)
         if broken := [name for name in outcome.unusable if name in (*self._goal.names, "score")]:
@@ -170,7 +170,7 @@ class PipelineScorer:
             return replace(trial, status=MISSING, feedback=gap)
         return trial
 
-    async def _judged(self, trial: Trial, outcome: Outcome, case: Case, context: Context) -> Trial:
+    async def _judged(self, trial: Trial, outcome: PipelineOutcome, case: DataCase, context: Context) -> Trial:
         refuse_own_judge(self._judging.free)
         if self._hiding is False and case.fields.keys() & EXPECTATION:
             return replace(
@@ -179,7 +179,7 @@ class PipelineScorer:
                 feedback=SEEN,
             )
         counted = outcome.metrics.get("context_tokens", outcome.metrics.get("tokens"))
-        answer = Answer(outcome.answer or "", outcome.context, None if counted is None else round(counted))
+        answer = JudgedAnswer(outcome.answer or "", outcome.context, None if counted is None else round(counted))
         score = await self._judging.judge.score(case.fields, answer, context)
         self._paying |= self._judging.judge.estimate() != FREE
         if isinstance(score, Unscored):

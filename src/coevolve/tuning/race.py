@@ -9,9 +9,9 @@ from coevolve.core.candidate import Attempt, Candidate
 from coevolve.core.context import Context
 from coevolve.search.intervals import Array
 from coevolve.search.population import Population
-from coevolve.tuning.examiner import Examiner
-from coevolve.tuning.panel import Panel
-from coevolve.tuning.sheet import Mask, Sheet
+from coevolve.tuning.evaluation import CaseRunner
+from coevolve.tuning.panel import TrainingPanel
+from coevolve.tuning.scores import Mask, Scores
 
 FIRST, BATCH = 20, 10
 # A child stays while it is within this many standard errors of its rival. A wrong drop loses one child of many, and
@@ -26,7 +26,7 @@ class Screened:
     """`finished` have met every case, or failed on one. `unfinished` were cut short by the budget, and `dropped` counts
     those that fell behind. `pending`: what was learnt has not yet been measured on every case."""
 
-    finished: list[Sheet] = field(default_factory=list)
+    finished: list[Scores] = field(default_factory=list)
     unfinished: list[Candidate] = field(default_factory=list)
     dropped: int = 0
     pending: bool = False
@@ -37,7 +37,7 @@ class Race:
     """Unless it `drops`, every child meets every case. Where the archive `keeps_front`, a child must keep up with some
     trade-off against all of its island, and otherwise with the island's best."""
 
-    examiner: Examiner
+    runner: CaseRunner
     drops: bool
     keeps_front: bool
 
@@ -46,7 +46,7 @@ class Race:
         attempts: Sequence[Attempt],
         unfinished: Sequence[Candidate],
         population: Population,
-        panel: Panel,
+        panel: TrainingPanel,
         context: Context,
     ) -> Screened:
         new = [each.candidate for each in attempts if each.candidate and each.status == "new"]
@@ -55,54 +55,58 @@ class Race:
         return await self.run([*unfinished, *new], panel, rivals, context)
 
     async def run(
-        self, children: Sequence[Candidate], panel: Panel, rivals: Sequence[Sequence[Sheet]] | None, context: Context
+        self,
+        children: Sequence[Candidate],
+        panel: TrainingPanel,
+        rivals: Sequence[Sequence[Scores]] | None,
+        context: Context,
     ) -> Screened:
-        """`rivals` are the complete sheets that each island's children must keep up with. With None, all finish."""
+        """`rivals` are the complete rows that each island's children must keep up with. With None, all finish."""
         count = len(panel.cases)
         order = context.stream("race").sample(range(count), count)
         # Answering a case that is set aside outranks any score, so those come first.
         order.sort(key=lambda case: bool(panel.mask[case]))
         screened, met = Screened(), 0
-        running = [self.examiner.blank(child, panel.cases) for child in children]
+        running = [self.runner.blank(child, panel.cases) for child in children]
         for end in stages(count) if rivals and self.drops else [count]:
             running, cut = self._affordable(running, panel, met, end, context)
-            screened.unfinished += [sheet.candidate for sheet in cut]
-            await self.examiner.fill([(sheet, order[met:end]) for sheet in running], context)
+            screened.unfinished += [row.candidate for row in cut]
+            await self.runner.fill([(row, order[met:end]) for row in running], context)
             seen = np.zeros(count, bool)
             seen[order[:end]] = True
             going = []
-            for sheet in running:
-                if sheet.met.all() or sheet.failure(panel.mask):
-                    screened.finished.append(sheet)
-                elif not sheet.met[seen].all():
-                    screened.unfinished.append(sheet.candidate)
-                elif rivals and self._behind(sheet, panel, rivals, seen & sheet.answered):
+            for row in running:
+                if row.met.all() or row.failure(panel.mask):
+                    screened.finished.append(row)
+                elif not row.met[seen].all():
+                    screened.unfinished.append(row.candidate)
+                elif rivals and self._behind(row, panel, rivals, seen & row.answered):
                     screened.dropped += 1
                 else:
-                    going.append(sheet)
+                    going.append(row)
             running, met = going, end
             if not running:
                 break
         return screened
 
-    def _behind(self, sheet: Sheet, panel: Panel, rivals: Sequence[Sequence[Sheet]], cases: Mask) -> bool:
-        if panel.regained(sheet) or not cases.any():
+    def _behind(self, row: Scores, panel: TrainingPanel, rivals: Sequence[Sequence[Scores]], cases: Mask) -> bool:
+        if panel.regained(row) or not cases.any():
             return False
         pareto = self.keeps_front or panel.goal.pareto
-        own_rivals = rivals[sheet.candidate.origin.island % len(rivals)]
+        own_rivals = rivals[row.candidate.origin.island % len(rivals)]
         theirs = [panel.criteria(rival, cases, pareto=pareto) for rival in own_rivals if rival.answered[cases].any()]
-        return clearly_behind(panel.criteria(sheet, cases, pareto=pareto), np.array(theirs))
+        return clearly_behind(panel.criteria(row, cases, pareto=pareto), np.array(theirs))
 
     def _affordable(
-        self, running: list[Sheet], panel: Panel, met: int, end: int, context: Context
-    ) -> tuple[list[Sheet], list[Sheet]]:
+        self, running: list[Scores], panel: TrainingPanel, met: int, end: int, context: Context
+    ) -> tuple[list[Scores], list[Scores]]:
         """Who goes on, and who waits. Where a round for all would leave too little for any to finish, leaders go."""
-        count, left = len(panel.cases), context.trials_left / self.examiner.repeats
+        count, left = len(panel.cases), context.trials_left / self.runner.repeats
         if left - len(running) * (end - met) >= count - end:
             return running, []
 
-        def pace(sheet: Sheet) -> float:
-            return float(sheet.means(sheet.answered) @ panel.coefficients) if sheet.answered.any() else -np.inf
+        def pace(row: Scores) -> float:
+            return float(row.means(row.answered) @ panel.coefficients) if row.answered.any() else -np.inf
 
         leaders = sorted(running, key=pace, reverse=True)
         room = max(1, int(left // (count - met) if met else (left - (count - end)) // end))

@@ -6,15 +6,15 @@ from dataclasses import replace
 
 from coevolve.core.errors import Outage
 from coevolve.core.trial import OK
-from coevolve.tuning.outcome import Outcome
+from coevolve.tuning.invocation import Invocation
+from coevolve.tuning.outcome import PipelineOutcome
+from coevolve.tuning.scores import last_line
 from coevolve.tuning.service_errors import DOWN
-from coevolve.tuning.sheet import last_line
-from coevolve.tuning.sitting import Sitting
 
 # The pause before each retry, in seconds. A longer failure is better served by a stop that can be resumed.
 WAITS = (0.1, 0.4, 1.5, 4.0)
 
-Sit = Callable[[Sequence[Sitting]], Awaitable[list[Outcome]]]
+Sit = Callable[[Sequence[Invocation]], Awaitable[list[PipelineOutcome]]]
 
 
 class Retrier:
@@ -25,17 +25,17 @@ class Retrier:
     """
 
     def __init__(self) -> None:
-        self._control: Sitting | None = None
+        self._control: Invocation | None = None
 
-    async def sit(self, sit: Sit, sittings: Sequence[Sitting]) -> list[Outcome]:
+    async def sit(self, sit: Sit, invocations: Sequence[Invocation]) -> list[PipelineOutcome]:
         """Raises Outage. An outcome's usage includes that of its earlier tries."""
-        outcomes = await sit(sittings)
-        self._note(sittings, outcomes)
+        outcomes = await sit(invocations)
+        self._note(invocations, outcomes)
         for wait in WAITS:
             if not _failing(outcomes):
                 return outcomes
             await asyncio.sleep(wait)
-            await self._retry(sit, sittings, outcomes)
+            await self._retry(sit, invocations, outcomes)
         if failing := _failing(outcomes):
             first = outcomes[failing[0]]
             if self._control is None:
@@ -47,26 +47,26 @@ class Retrier:
                 raise _outage(first)
             outcomes[failing[0]] = replace(first, usage=first.usage + control.usage)
             # The service may have come back just now.
-            await self._retry(sit, sittings, outcomes)
+            await self._retry(sit, invocations, outcomes)
         return outcomes
 
-    async def _retry(self, sit: Sit, sittings: Sequence[Sitting], outcomes: list[Outcome]) -> None:
+    async def _retry(self, sit: Sit, invocations: Sequence[Invocation], outcomes: list[PipelineOutcome]) -> None:
         failing = _failing(outcomes)
-        for place, outcome in zip(failing, await sit([sittings[place] for place in failing]), strict=True):
+        for place, outcome in zip(failing, await sit([invocations[place] for place in failing]), strict=True):
             outcomes[place] = replace(outcome, usage=outcomes[place].usage + outcome.usage)
-        self._note(sittings, outcomes)
+        self._note(invocations, outcomes)
 
-    def _note(self, sittings: Sequence[Sitting], outcomes: Sequence[Outcome]) -> None:
-        for sitting, outcome in zip(sittings, outcomes, strict=True):
+    def _note(self, invocations: Sequence[Invocation], outcomes: Sequence[PipelineOutcome]) -> None:
+        for invocation, outcome in zip(invocations, outcomes, strict=True):
             if outcome.status == OK:
-                self._control = sitting
+                self._control = invocation
 
 
-def _failing(outcomes: Sequence[Outcome]) -> list[int]:
+def _failing(outcomes: Sequence[PipelineOutcome]) -> list[int]:
     return [place for place, outcome in enumerate(outcomes) if outcome.service]
 
 
-def _outage(outcome: Outcome) -> Outage:
+def _outage(outcome: PipelineOutcome) -> Outage:
     return Outage(
         f"A service that the pipeline calls failed {len(WAITS) + 1} times in a row: {last_line(outcome.feedback)}. "
         "No configuration was blamed for it. Run again when it is back."

@@ -22,10 +22,10 @@ from coevolve.core.generation import Proposal
 from coevolve.core.identity import Json
 from coevolve.core.parameter import shown
 from coevolve.core.space import Space, Values
-from coevolve.tuning.cases import EXPECTATION, Case
+from coevolve.tuning.cases import EXPECTATION, DataCase
 from coevolve.tuning.examples import BOOKKEEPING
 from coevolve.tuning.goal import UNPRICED
-from coevolve.tuning.sheet import Sheet
+from coevolve.tuning.scores import Scores
 
 # Each rewrite sees this many cases, drawn from a few times as many of the worst, so that siblings differ.
 SHOWN, POOL = 5, 3
@@ -44,7 +44,7 @@ class Rewriter(Writer):
         super().__init__(Author(templates or Templates(), ALLOWANCE), models)
         self._purpose = purpose
 
-    def rewrite(self, parent: Sheet, values: Values, name: str, space: Space, origin: Origin, rng: Random) -> Proposal:
+    def rewrite(self, parent: Scores, values: Values, name: str, space: Space, origin: Origin, rng: Random) -> Proposal:
         """The work that gives `values` with the prompt `name` rewritten. All that it reads is gathered now."""
         parameter, places = space.parameters[name], _worst(parent, rng)
         secrets = _secrets([parent.cases[place] for place in places], parent.cases, values[name])
@@ -69,31 +69,31 @@ class Rewriter(Writer):
         return self.write(brief, origin, child, rng)
 
 
-def _worst(sheet: Sheet, rng: Random) -> list[int]:
+def _worst(row: Scores, rng: Random) -> list[int]:
     """A parent that failed has no scores, and its failures are its worst."""
-    case_scores = sheet.scored.fitness.case_scores if sheet.scored else ()
-    scores = np.array(case_scores) if case_scores else np.where(sheet.answered, 0.0, -np.inf)
-    met = np.flatnonzero(sheet.met).tolist()
+    case_scores = row.scored.fitness.case_scores if row.scored else ()
+    scores = np.array(case_scores) if case_scores else np.where(row.answered, 0.0, -np.inf)
+    met = np.flatnonzero(row.met).tolist()
     rng.shuffle(met)
     ranked = sorted(met, key=lambda place: scores[place])
     pool = ([place for place in ranked if scores[place] < scores.max()] or ranked)[: SHOWN * POOL]
     return rng.sample(pool, min(SHOWN, len(pool)))
 
 
-def _means(sheet: Sheet) -> dict[str, float]:
-    means = zip(sheet.goal.names, sheet.means(sheet.met).tolist(), strict=True) if sheet.answered.any() else ()
+def _means(row: Scores) -> dict[str, float]:
+    means = zip(row.goal.names, row.means(row.met).tolist(), strict=True) if row.answered.any() else ()
     return {name: round(mean, 3) for name, mean in means if name not in UNTOLD}
 
 
-def _evidence(sheet: Sheet, place: int) -> dict[str, Json]:
-    trial, fields = sheet.trials[place], sheet.cases[place].fields
+def _evidence(row: Scores, place: int) -> dict[str, Json]:
+    trial, fields = row.trials[place], row.cases[place].fields
     detail = trial.detail if isinstance(trial.detail, dict) else {}
     suggestions = detail.get("suggestions") or ""
     return {
         "fields": {name: _text(value) for name, value in fields.items() if name not in BOOKKEEPING},
         "answer": detail.get("answer", ""),
         "metrics": {name: round(value, 3) for name, value in trial.metrics.items() if name not in UNTOLD},
-        "feedback": trial.feedback if sheet.answered[place] else sheet.explain(place),
+        "feedback": trial.feedback if row.answered[place] else row.explain(place),
         "suggestions": suggestions if isinstance(suggestions, str) else " ".join(suggestions),
     }
 
@@ -106,7 +106,7 @@ def _words(text: str) -> list[str]:
     return re.findall(r"\w+", text.casefold())
 
 
-def _passages(case: Case) -> set[str]:
+def _passages(case: DataCase) -> set[str]:
     """The case's short texts whole, and every run of words from its long ones."""
     found = set()
     for name, value in case.fields.items():
@@ -116,7 +116,7 @@ def _passages(case: Case) -> set[str]:
     return found
 
 
-def _secrets(seen: Sequence[Case], train: Sequence[Case], prompt: str) -> list[str]:
+def _secrets(seen: Sequence[DataCase], train: Sequence[DataCase], prompt: str) -> list[str]:
     """What would be copying: passages of the cases shown that no other case has, unlike a label."""
     passages = {passage for case in seen for passage in _passages(case)}
     owners = Counter(passage for case in train for passage in _passages(case) & passages)

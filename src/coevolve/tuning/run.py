@@ -17,7 +17,7 @@ from coevolve.models.embedding.embedder import Embedder
 from coevolve.models.roles import CHAT_ROLES, Roles
 
 
-class Line:
+class ModelAccess:
     """One trial's way to the task's models. Make it on the engine's loop.
 
     `halt` keeps what must stop the trial, such as an outage, even if the pipeline catches it. A reply from the journal
@@ -66,9 +66,9 @@ class Run:
     """One trial's share of the run. `seed` and `rng` depend only on the run's seed, the configuration, the case and
     `repeat`, which counts from 0 to below `search.repeats`."""
 
-    def __init__(self, seed: int, repeat: int, line: Line | None, embedder: Callable[[], Embedder]) -> None:
+    def __init__(self, seed: int, repeat: int, access: ModelAccess | None, embedder: Callable[[], Embedder]) -> None:
         self.seed, self.repeat = seed, repeat
-        self._line, self._open_embedder = line, embedder
+        self._access, self._open_embedder = access, embedder
         self._reported = Usage()
 
     @cached_property
@@ -90,20 +90,20 @@ class Run:
         temperature: float | None = None,
     ) -> Any:
         """The text of a model's reply, as far as `max_tokens` lets it go. In an async pipeline, await it."""
-        if self._line is None:
+        if self._access is None:
             raise InputError(
                 f"The pipeline calls run.ask, but the task has no model. Set models.{role}.", key=("models",)
             )
         if not isinstance(prompt, str) or not isinstance(system, str):
             raise TypeError("run.ask takes the prompt, and the system prompt, as text.")
-        asking = self._line.ask(role, Request((prompt,), system, max_tokens, temperature))
+        asking = self._access.ask(role, Request((prompt,), system, max_tokens, temperature))
         try:
             running = asyncio.get_running_loop()
         except RuntimeError:
-            return asyncio.run_coroutine_threadsafe(asking, self._line.loop).result()
-        if running is self._line.loop:
+            return asyncio.run_coroutine_threadsafe(asking, self._access.loop).result()
+        if running is self._access.loop:
             return asking
-        return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asking, self._line.loop))
+        return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asking, self._access.loop))
 
     def report(self, *, calls: int = 1, tokens: int | None = None, dollars: float | None = None) -> None:
         """Count calls that the pipeline paid for by itself, toward the budget and `cost`. None is unknown, not 0."""

@@ -7,7 +7,7 @@ from coevolve.core.context import Context
 from coevolve.core.identity import Json
 from coevolve.core.trial import Trial
 from coevolve.core.usage import Usage
-from coevolve.tuning.cases import Case
+from coevolve.tuning.cases import DataCase
 
 Config: TypeAlias = dict[str, dict[str, Json]]
 
@@ -29,7 +29,7 @@ class Scorer(Protocol):
     def batch_size(self) -> int:
         """The most cases for one call of `score`. A batch is journalled whole, so use 1 where trials are paid for."""
 
-    async def score(self, config: Config, cases: Sequence[Case], repeat: int, context: Context) -> Sequence[Trial]:
+    async def score(self, config: Config, cases: Sequence[DataCase], repeat: int, context: Context) -> Sequence[Trial]:
         """A trial for each case. What the configuration got wrong is a status; only outages and bugs raise.
 
         A trial's `detail` may hold the "answer" and a judge's "suggestions", which the prompt rewriter reads.

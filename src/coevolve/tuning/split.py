@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from coevolve.core.errors import InputError
 from coevolve.core.identity import content_id
-from coevolve.tuning.cases import Case
+from coevolve.tuning.cases import DataCase
 
 HOLDOUT = 0.2
 
@@ -15,12 +15,12 @@ HOLDOUT = 0.2
 class Split:
     """`holdout` follows each generation's best, and never reaches selection. `test` is met only at the end."""
 
-    train: Sequence[Case]
-    holdout: Sequence[Case] = ()
-    test: Sequence[Case] = ()
+    train: Sequence[DataCase]
+    holdout: Sequence[DataCase] = ()
+    test: Sequence[DataCase] = ()
 
     @property
-    def unseen(self) -> list[Case]:
+    def unseen(self) -> list[DataCase]:
         """The verdict's cases: those of the test, or else those held out, without copies of a training case."""
         seen = {case.original for case in self.train}
         return [case for case in self.test or self.holdout if case.original not in seen]
@@ -31,7 +31,12 @@ class Split:
 
 
 def split_cases(
-    cases: Sequence[Case], *, seed: int, holdout: float = HOLDOUT, test: Sequence[Case] = (), held: Collection[str] = ()
+    cases: Sequence[DataCase],
+    *,
+    seed: int,
+    holdout: float = HOLDOUT,
+    test: Sequence[DataCase] = (),
+    held: Collection[str] = (),
 ) -> Split:
     """Hold out about this share of each category and each kind of difficulty, in whole groups. The order of the cases
     makes no difference.
@@ -62,15 +67,15 @@ def split_cases(
     return Split(train, [case for case in cases if case.id in chosen], sorted(test, key=lambda case: case.id))
 
 
-def _groups(cases: Sequence[Case]) -> list[list[Case]]:
-    groups: dict[str, list[Case]] = defaultdict(list)
+def _groups(cases: Sequence[DataCase]) -> list[list[DataCase]]:
+    groups: dict[str, list[DataCase]] = defaultdict(list)
     alike = len({case.group for case in cases}) == 1 and "group" not in cases[0].fields
     for case in cases:
         groups[case.id if alike else case.group].append(case)
     return list(groups.values())
 
 
-def _chosen(cases: Sequence[Case], seed: int, share: float, *, by_difficulty: bool) -> set[str]:
+def _chosen(cases: Sequence[DataCase], seed: int, share: float, *, by_difficulty: bool) -> set[str]:
     groups = _groups(cases)
     free = [group for group in groups if all(case.held is None for case in group)] or groups
     free.sort(key=lambda group: content_id(seed, "split", group[0].id))
@@ -88,7 +93,7 @@ def _chosen(cases: Sequence[Case], seed: int, share: float, *, by_difficulty: bo
     return {case.id for group in chosen for case in group}
 
 
-def _marked(groups: Sequence[Sequence[Case]]) -> set[str]:
+def _marked(groups: Sequence[Sequence[DataCase]]) -> set[str]:
     for group in groups:
         marks = {case.held: case.name for case in group}
         if True in marks and False in marks:
@@ -101,14 +106,14 @@ def _marked(groups: Sequence[Sequence[Case]]) -> set[str]:
 
 
 def _difficult(
-    groups: Sequence[Sequence[Case]], cases: Sequence[Case], share: float, categories: dict[str, float]
-) -> list[Sequence[Case]]:
+    groups: Sequence[Sequence[DataCase]], cases: Sequence[DataCase], share: float, categories: dict[str, float]
+) -> list[Sequence[DataCase]]:
     """Iterative stratification: each kind of difficulty gets its share, the rarest first, from categories that are
     still owed cases where it can. What is taken is deducted from `categories`."""
     counts = Counter(kind for case in cases for kind in case.difficulties)
     owed = {kind: count * share for kind, count in counts.items()}
     kinds = [Counter(kind for case in group for kind in case.difficulties) for group in groups]
-    chosen: dict[int, Sequence[Case]] = {}
+    chosen: dict[int, Sequence[DataCase]] = {}
     for kind in sorted((kind for kind in counts if owed[kind] > 0.5), key=lambda kind: (counts[kind], kind)):
         for least_owed in (0.5, 0.0, -1.0):
             for place, group in enumerate(groups):
@@ -120,9 +125,9 @@ def _difficult(
     return list(chosen.values())
 
 
-def _drawn(groups: Sequence[Sequence[Case]], owed: dict[str, float]) -> list[Sequence[Case]]:
+def _drawn(groups: Sequence[Sequence[DataCase]], owed: dict[str, float]) -> list[Sequence[DataCase]]:
     """Take each group that brings the categories nearer to their shares, then any that brings the total nearer."""
-    chosen: list[Sequence[Case]] = []
+    chosen: list[Sequence[DataCase]] = []
     passed = []
     for group in groups:
         counts = Counter(case.category for case in group)
@@ -145,7 +150,7 @@ def _deduct(owed: dict[str, float], counts: Counter[str]) -> None:
         owed[name] -= count
 
 
-def _refuse_overlap(cases: Sequence[Case], test: Sequence[Case]) -> None:
+def _refuse_overlap(cases: Sequence[DataCase], test: Sequence[DataCase]) -> None:
     known = {case.id for case in cases}
     if seen := next((case for case in test if case.id in known), None):
         raise InputError(

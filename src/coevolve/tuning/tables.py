@@ -8,7 +8,7 @@ import numpy as np
 from coevolve.core.conclusion import Table
 from coevolve.search.intervals import paired_interval
 from coevolve.tuning.baseline import BaselineComparison
-from coevolve.tuning.cases import Case
+from coevolve.tuning.cases import DataCase
 from coevolve.tuning.comparison import Comparison
 
 INTERVAL = ("Gain", "95% low", "95% high")
@@ -52,7 +52,7 @@ def by_category(comparison: Comparison, kind_of_case: str, *, against: str = "St
     )
 
 
-def _labels(case: Case) -> Iterator[str]:
+def _labels(case: DataCase) -> Iterator[str]:
     if case.category:
         yield case.category
     difficulty = case.fields.get("difficulty")

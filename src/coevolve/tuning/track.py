@@ -14,20 +14,20 @@ from coevolve.search.selection import Selection
 from coevolve.search.track import Track
 from coevolve.tuning.assessor import ConfigAssessor
 from coevolve.tuning.breeding import TRACK, Breeder, RandomSearch
-from coevolve.tuning.examiner import Examiner
+from coevolve.tuning.evaluation import CaseRunner
 from coevolve.tuning.holdout import Holdout
 from coevolve.tuning.method import Method, MethodChoice
-from coevolve.tuning.panel import Panel
+from coevolve.tuning.minibatch import EvolutionStrategy
+from coevolve.tuning.panel import TrainingPanel
 from coevolve.tuning.race import Race
 from coevolve.tuning.rewriter import Rewriter
 from coevolve.tuning.split import Split
-from coevolve.tuning.survey import EvolutionStrategy
 
 
 def config_track(
     space: Space,
     split: Split,
-    examiner: Examiner,
+    runner: CaseRunner,
     given: Sequence[Candidate],
     *,
     settings: Settings,
@@ -35,13 +35,13 @@ def config_track(
     rewriter: Rewriter | None,
 ) -> tuple[Track, ConfigAssessor, MethodChoice]:
     """The track, and the parts of it that the job reads. The first of the `given` configurations is the start."""
-    goal, start, size = examiner.goal, given[0].values, settings.population_size
+    goal, start, size = runner.goal, given[0].values, settings.population_size
     usual = SelectionStrategy.NSGA2 if goal.pareto else SelectionStrategy.TOURNAMENT
     selection = Selection.of(settings, default=usual, objectives=goal.objectives)
     keeps_front = selection.strategy == SelectionStrategy.NSGA2 and len(goal.objectives) > 1
     archive = Nsga2(size, goal.objectives) if keeps_front else Elitist(size, settings.elite_count)
 
-    race = Race(examiner, drops=settings.racing and goal.separable, keeps_front=keeps_front)
+    race = Race(runner, drops=settings.racing and goal.separable, keeps_front=keeps_front)
     at_random, strategy = RandomSearch(space, start, settings), EvolutionStrategy(space, start, settings, race)
     methods = [
         Method("evolution", Breeder(space, start, settings, rewriter), race.screen),
@@ -49,9 +49,9 @@ def config_track(
         Method("distribution", strategy, strategy.screen, draws_founders=False),
     ]
     method = MethodChoice(methods, space, goal, len(split.train), settings, budget)
-    panel = Panel(examiner.id, split.train, goal, space.prompts)
+    panel = TrainingPanel(runner.id, split.train, goal, space.prompts)
     assessor = ConfigAssessor(
-        examiner, space, panel, given, race=race, method=method, threshold=settings.convergence_threshold
+        runner, space, panel, given, race=race, method=method, threshold=settings.convergence_threshold
     )
     room = size - len(given) if method.current.draws_founders else 0
     track = Track(
@@ -61,6 +61,6 @@ def config_track(
         assessor=assessor,
         population=Population(archive, settings.islands, settings.migration_interval, goal.objectives),
         selection=selection,
-        observers=[Holdout(examiner, split.holdout, assessor)],
+        observers=[Holdout(runner, split.holdout, assessor)],
     )
     return track, assessor, method

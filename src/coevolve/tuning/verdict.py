@@ -8,10 +8,10 @@ from coevolve.core.context import Context
 from coevolve.core.identity import content_id
 from coevolve.search.intervals import FEWEST
 from coevolve.search.verdict import verdict_on
-from coevolve.tuning.cases import Case
+from coevolve.tuning.cases import DataCase
 from coevolve.tuning.comparison import Comparison
 from coevolve.tuning.scorer import UNSCORED
-from coevolve.tuning.sheet import UNSCORED_SHARE, last_line
+from coevolve.tuning.scores import UNSCORED_SHARE, last_line
 
 # With fewer cases than this, a gain of half a deviation is missed more often than one time in five.
 FEW = 34
@@ -67,7 +67,7 @@ def _obstacle(comparison: Comparison, kind_of_case: str) -> str | None:
         )
     if (before.met & after.met).sum() < min(total, FEWEST):
         return f"The budget ran out before the {kind_of_case} cases were scored. Raise it and run again."
-    unscored = {place for sheet in (before, after) for place, cause in sheet.causes.items() if cause == UNSCORED}
+    unscored = {place for row in (before, after) for place, cause in row.causes.items() if cause == UNSCORED}
     if len(unscored) > 2 * UNSCORED_SHARE * total:
         return f"Only {total - len(unscored)} of {total} {kind_of_case} cases were judged. Try a stronger judge."
     if not comparison.count:
@@ -92,7 +92,7 @@ def _remarks(comparison: Comparison, low: float) -> list[str]:
     return remarks
 
 
-async def count_look(occasion: str, cases: Sequence[Case], context: Context) -> int:
+async def count_look(occasion: str, cases: Sequence[DataCase], context: Context) -> int:
     """Which look at these cases this occasion is, from 1. Asking again for the same occasion counts nothing."""
 
     async def claim() -> str:

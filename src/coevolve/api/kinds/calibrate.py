@@ -12,7 +12,7 @@ from coevolve.core.errors import InputError
 from coevolve.core.space import Space
 from coevolve.core.usage import Usage
 from coevolve.engine.job import Estimate, Job
-from coevolve.tuning.goal import Goal
+from coevolve.tuning.goal import Objectives
 from coevolve.tuning.job import TuningJob
 from coevolve.tuning.judge.calibration import MARKS, Calibration, check_case, rating_scale
 from coevolve.tuning.judge.component import AGREEMENT, SCORING, scoring_component
@@ -53,7 +53,7 @@ class CalibrateTask(Task):
             space=Space({SCORING: scoring_component(rubric, self.evolve)}),
             split=split,
             scorer=scorer,
-            goal=Goal.of({AGREEMENT: "max"}),
+            goal=Objectives.of({AGREEMENT: "max"}),
             settings=resources.settings,
             budget=resources.budget,
             seeds=resources.seeds,

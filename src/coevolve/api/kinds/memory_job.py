@@ -21,8 +21,8 @@ from coevolve.memory.evolving.scorers import MemoryScorer, PlainScorer, Stages, 
 from coevolve.memory.evolving.space import memory_space
 from coevolve.memory.language.stage_metrics import STAGE_METRICS
 from coevolve.tuning.baseline import Baseline
-from coevolve.tuning.cases import Case
-from coevolve.tuning.goal import Goal
+from coevolve.tuning.cases import DataCase
+from coevolve.tuning.goal import Objectives
 from coevolve.tuning.job import TuningJob
 from coevolve.tuning.scorer import Scorer
 
@@ -98,7 +98,7 @@ def memory_job(task: MemoryTask, stages: Stages, resources: Resources) -> Memory
     )
 
 
-def _stage_examined(cases: Sequence[Case], named: set[str]) -> str | None:
+def _stage_examined(cases: Sequence[DataCase], named: set[str]) -> str | None:
     """The language stage that the cases are for, or None for questions."""
     first = cases[0].fields
     stage = (
@@ -124,7 +124,7 @@ def _stage_examined(cases: Sequence[Case], named: set[str]) -> str | None:
     return stage
 
 
-def _questions(cases: Sequence[Case], bases: Mapping[str, Any], folder: Path) -> dict[str, QuestionCase]:
+def _questions(cases: Sequence[DataCase], bases: Mapping[str, Any], folder: Path) -> dict[str, QuestionCase]:
     shared, questions = {}, {}
     for name, given in bases.items():
         try:
@@ -148,7 +148,7 @@ def _start(task: MemoryTask, stages: Stages, folder: Path) -> tuple[dict[str, Js
     return {name: checked[name] for name in given}, {name: checked[name] for name in stated}
 
 
-def _goal(task: MemoryTask, space: Space, stage: str | None, *, retrieving: bool) -> Goal:
+def _goal(task: MemoryTask, space: Space, stage: str | None, *, retrieving: bool) -> Objectives:
     if stage:
         goal = task._goal(space)
         _require_known(goal, list(space.components[stage].metrics))
@@ -156,16 +156,18 @@ def _goal(task: MemoryTask, space: Space, stage: str | None, *, retrieving: bool
     if task.objectives is not None:
         listed = task.objectives
         directions = listed if isinstance(listed, Mapping) else {name: _direction(name) for name in listed}
-        return Goal.of(directions, weights=task.weights, scales=task.scales)
+        return Objectives.of(directions, weights=task.weights, scales=task.scales)
     weights = RETRIEVING if retrieving else END_TO_END
-    return Goal.of({name: _direction(name) for name in weights}, weights=task.weights or weights, scales=task.scales)
+    return Objectives.of(
+        {name: _direction(name) for name in weights}, weights=task.weights or weights, scales=task.scales
+    )
 
 
 def _direction(metric: str) -> str:
     return "min" if metric in ("context_tokens", "latency", "cost") else "max"
 
 
-def _grader(task: MemoryTask, goal: Goal, space: Space, resources: Resources) -> Grader:
+def _grader(task: MemoryTask, goal: Objectives, space: Space, resources: Resources) -> Grader:
     """Answers are asked for only where an objective, or the task's own judge, needs them."""
     judging, answerers = task._judging(space, resources), resources.roles.chat("answer")
     if not judging.always and set(goal.names) <= set(RETRIEVAL_METRICS):
@@ -178,7 +180,7 @@ def _grader(task: MemoryTask, goal: Goal, space: Space, resources: Resources) ->
     return AnswerGrader(answerer=answerers[0], judge=judging.judge, templates=task._templates(resources))
 
 
-def _require_known(goal: Goal, metrics: Sequence[str], note: str = "") -> None:
+def _require_known(goal: Objectives, metrics: Sequence[str], note: str = "") -> None:
     if unknown := [name for name in goal.names if name not in metrics]:
         raise InputError(
             f"objectives names {unknown[0]}, which these cases do not measure. "

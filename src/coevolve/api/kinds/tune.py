@@ -24,19 +24,19 @@ from coevolve.engine.job import Job
 from coevolve.models.embedding.evolution import EmbeddingRun
 from coevolve.models.roles import typical_usage
 from coevolve.tuning.baseline import Baseline
-from coevolve.tuning.cases import Case, make_cases
-from coevolve.tuning.goal import Goal, usual_direction
+from coevolve.tuning.cases import DataCase, make_cases
+from coevolve.tuning.executor import PipelineExecutor
+from coevolve.tuning.fingerprint import fingerprint_of
+from coevolve.tuning.goal import Objectives, usual_direction
+from coevolve.tuning.invocation import Pipeline, takes_run
 from coevolve.tuning.job import TuningJob
 from coevolve.tuning.judge.component import refuse_own_judge
 from coevolve.tuning.judge.judges import appoint
 from coevolve.tuning.judge.rubric import Rubric, load_rubric
 from coevolve.tuning.pipeline import Judging, PipelineScorer
 from coevolve.tuning.rewriter import Rewriter
-from coevolve.tuning.sitting import Pipeline, takes_run
 from coevolve.tuning.source import SourceFunction
 from coevolve.tuning.split import HOLDOUT, Split, split_cases
-from coevolve.tuning.surroundings import fingerprint_of
-from coevolve.tuning.venue import Venue
 
 # For estimates: the tokens that a pipeline's one call reads and writes.
 TYPICAL_READ, TYPICAL_WRITTEN = 800, 150
@@ -97,13 +97,13 @@ class TuningKeys(Task):
         resources.recorded["split"] = {part: {case.id: case.name for case in cases} for part, cases in parts.items()}
         return split
 
-    def _goal(self, space: Space) -> Goal:
+    def _goal(self, space: Space) -> Objectives:
         """With no objectives of its own, a task takes the metrics of the components that it frees."""
         stated: dict[str, str] = {}
         for metrics in (space.components[name].metrics for name in free_components(space)):
             stated |= metrics if isinstance(metrics, Mapping) else {name: usual_direction(name) for name in metrics}
         objectives = (stated or ["score"]) if self.objectives is None else self.objectives
-        return Goal.of(objectives, weights=self.weights, scales=self.scales)
+        return Objectives.of(objectives, weights=self.weights, scales=self.scales)
 
     def _templates(self, resources: Resources) -> Templates:
         return Templates(self.templates and resources.folder / self.templates)
@@ -164,7 +164,7 @@ class TuneTask(TuningKeys):
 
     def _scorer(
         self,
-        goal: Goal,
+        goal: Objectives,
         judging: Judging,
         embedding: EmbeddingRun | None,
         resources: Resources,
@@ -183,7 +183,7 @@ class TuneTask(TuningKeys):
         if embedding:
             fingerprint["embedding model"] = embedding.fingerprint
         pipeline = Pipeline(target, embedding.embedder_for if embedding else DefaultEmbedder())
-        venue = Venue(
+        executor = PipelineExecutor(
             pipeline,
             resources.roles,
             resources.workers,
@@ -192,7 +192,7 @@ class TuneTask(TuningKeys):
             timeout=self.timeout,
         )
         return PipelineScorer(
-            venue,
+            executor,
             fingerprint=fingerprint,
             goal=goal,
             judging=judging,
@@ -206,7 +206,7 @@ def free_components(space: Space) -> list[str]:
     return list(dict.fromkeys(name.partition(".")[0] for name in space.free))
 
 
-def _read(given: Any, key: str, folder: Path) -> list[Case]:
+def _read(given: Any, key: str, folder: Path) -> list[DataCase]:
     try:
         records = read_cases(folder / given if isinstance(given, str | Path) else given)
     except InputError as error:

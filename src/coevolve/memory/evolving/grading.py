@@ -13,8 +13,8 @@ from coevolve.memory.evolving.metrics import forbidden_in, retrieval_metrics
 from coevolve.memory.evolving.questions import QuestionCase
 from coevolve.memory.retrieval.packing import Packed
 from coevolve.models.roles import typical_usage
-from coevolve.tuning.cases import Case
-from coevolve.tuning.judge.judges import Answer, Judge
+from coevolve.tuning.cases import DataCase
+from coevolve.tuning.judge.judges import Judge, JudgedAnswer
 from coevolve.tuning.judge.score import Unscored
 from coevolve.tuning.scorer import UNSCORED
 
@@ -40,7 +40,9 @@ class Grader:
     def cost(self) -> Usage:
         return FREE
 
-    async def grade(self, case: Case, question: QuestionCase, packed: Packed, repeat: int, context: Context) -> Trial:
+    async def grade(
+        self, case: DataCase, question: QuestionCase, packed: Packed, repeat: int, context: Context
+    ) -> Trial:
         metrics, feedback = retrieval_metrics(question, packed)
         if self.quality:
             forbidden = forbidden_in(question, packed)
@@ -71,7 +73,9 @@ class AnswerGrader(Grader):
     def cost(self) -> Usage:
         return typical_usage(self.answerer, read=TYPICAL_READ, written=TYPICAL_WRITTEN) + self.judge.estimate()
 
-    async def grade(self, case: Case, question: QuestionCase, packed: Packed, repeat: int, context: Context) -> Trial:
+    async def grade(
+        self, case: DataCase, question: QuestionCase, packed: Packed, repeat: int, context: Context
+    ) -> Trial:
         metrics, feedback = retrieval_metrics(question, packed)
         text, said, seconds = packed.text, "", 0.0
         if packed.lines:
@@ -85,7 +89,7 @@ class AnswerGrader(Grader):
                     f"An answer of {self.answerer.name} was {reply.finish.replace('_', ' ')}, and was judged as it "
                     "stood. If that is common, check the model's max_tokens and the length of its context.",
                 )
-        score = await self.judge.score(case.fields, Answer(said, text, packed.tokens), context)
+        score = await self.judge.score(case.fields, JudgedAnswer(said, text, packed.tokens), context)
         if isinstance(score, Unscored):
             return Trial(status=UNSCORED, feedback=score.reason, detail={"answer": said})
         return Trial(

@@ -22,7 +22,7 @@ from coevolve.memory.stages import StageMetric
 from coevolve.models.embedding.embedder import Embedder
 from coevolve.models.embedding.evolution import EmbeddingRun
 from coevolve.models.roles import typical_usage
-from coevolve.tuning.cases import Case
+from coevolve.tuning.cases import DataCase
 from coevolve.tuning.scorer import Config
 
 # Raise it when the same readings would now give other contexts, or the same contexts other metrics.
@@ -93,7 +93,7 @@ class MemoryScorer:
     def batch_size(self) -> int:
         return FREE_BATCH if self.cost == FREE else 1
 
-    async def score(self, config: Config, cases: Sequence[Case], repeat: int, context: Context) -> Sequence[Trial]:
+    async def score(self, config: Config, cases: Sequence[DataCase], repeat: int, context: Context) -> Sequence[Trial]:
         interpreter = self.stages.interpreter(config, context)
         memory = TrialMemory(interpreter, self.stages.trial_cache)
 
@@ -106,7 +106,7 @@ class MemoryScorer:
     async def _graded(
         self,
         retrieve: Callable[[QuestionCase], Awaitable[tuple[Packed, float]]],
-        cases: Sequence[Case],
+        cases: Sequence[DataCase],
         repeat: int,
         context: Context,
     ) -> list[Trial]:
@@ -136,7 +136,7 @@ class PlainScorer(MemoryScorer):
     def cost(self) -> Usage:
         return self.grader.cost
 
-    async def score(self, config: Config, cases: Sequence[Case], repeat: int, context: Context) -> Sequence[Trial]:
+    async def score(self, config: Config, cases: Sequence[DataCase], repeat: int, context: Context) -> Sequence[Trial]:
         embedder = self.stages.embedding.embedder_for(config)
 
         async def retrieve(question: QuestionCase) -> tuple[Packed, float]:
@@ -166,7 +166,7 @@ class StageScorer:
     def batch_size(self) -> int:
         return 1 if self.stages.models else FREE_BATCH
 
-    async def score(self, config: Config, cases: Sequence[Case], repeat: int, context: Context) -> Sequence[Trial]:
+    async def score(self, config: Config, cases: Sequence[DataCase], repeat: int, context: Context) -> Sequence[Trial]:
         interpreter, trials = self.stages.interpreter(config, context), []
         for case in cases:
             metrics = await self.metric.score(

@@ -14,9 +14,9 @@ from coevolve.core.identity import content_id
 from coevolve.core.parameter import is_number, shown
 from coevolve.core.trial import FREE, Trial
 from coevolve.core.usage import Usage
-from coevolve.tuning.cases import Case
+from coevolve.tuning.cases import DataCase
 from coevolve.tuning.judge.component import SCORING, rubric_of
-from coevolve.tuning.judge.judges import Answer, ModelJudge
+from coevolve.tuning.judge.judges import JudgedAnswer, ModelJudge
 from coevolve.tuning.judge.rubric import Rubric
 from coevolve.tuning.judge.score import Unscored
 from coevolve.tuning.scorer import UNSCORED, Config
@@ -60,14 +60,14 @@ class Calibration:
     def files(self, config: Config) -> dict[str, str]:
         return {"judge.json": json.dumps(self.rubric(config).model_dump(), indent=2, ensure_ascii=False) + "\n"}
 
-    async def score(self, config: Config, cases: Sequence[Case], repeat: int, context: Context) -> Sequence[Trial]:
+    async def score(self, config: Config, cases: Sequence[DataCase], repeat: int, context: Context) -> Sequence[Trial]:
         rubric = self.rubric(config)
         if self.model is None:
             return [Trial(metrics=self._metrics(rubric.quality(case.fields[MARKS]), case)) for case in cases]
         return await context.gather([partial(self._ask, self._judge(rubric), case) for case in cases])
 
-    async def _ask(self, judge: ModelJudge, case: Case, context: Context) -> Trial:
-        answer = Answer(str(case.fields["answer"]), str(case.fields.get("context") or ""))
+    async def _ask(self, judge: ModelJudge, case: DataCase, context: Context) -> Trial:
+        answer = JudgedAnswer(str(case.fields["answer"]), str(case.fields.get("context") or ""))
         score = await judge.score(case.fields, answer, context)
         if isinstance(score, Unscored):
             return Trial(UNSCORED, feedback=score.reason)
@@ -81,7 +81,7 @@ class Calibration:
         assert self.model
         return ModelJudge(self.model, rubric, self.templates)
 
-    def _metrics(self, quality: float, case: Case) -> dict[str, float]:
+    def _metrics(self, quality: float, case: DataCase) -> dict[str, float]:
         return {"rating": quality, "human": self._share(case.fields[RATING])}
 
     def _share(self, rating: float) -> float:
@@ -93,7 +93,7 @@ class Calibration:
         return shown_fields | {"rating": round(self._share(fields[RATING]), 2)}
 
 
-def rating_scale(train: Sequence[Case]) -> tuple[float, float]:
+def rating_scale(train: Sequence[DataCase]) -> tuple[float, float]:
     ratings = [float(case.fields[RATING]) for case in train]
     if min(ratings) == max(ratings):
         raise InputError(
@@ -104,7 +104,7 @@ def rating_scale(train: Sequence[Case]) -> tuple[float, float]:
     return min(ratings), max(ratings)
 
 
-def check_case(case: Case, rubric: Rubric, *, marked: bool) -> None:
+def check_case(case: DataCase, rubric: Rubric, *, marked: bool) -> None:
     """`marked` cases carry a judge's marks, and the others the answer to judge."""
     fields, problem = case.fields, ""
     marks = fields.get(MARKS)

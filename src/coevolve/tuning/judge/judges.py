@@ -23,7 +23,7 @@ TYPICAL_READ, TYPICAL_WRITTEN = 1200, 200
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class JudgedAnswer:
     """What a pipeline gave. `context_tokens` is estimated from `context` unless the pipeline counted them."""
 
     text: str
@@ -47,7 +47,7 @@ class Judge(Protocol):
     def estimate(self) -> Usage:
         """The likely cost of one score."""
 
-    async def score(self, case: Mapping[str, Any], answer: Answer, context: Context) -> OutputScore | Unscored:
+    async def score(self, case: Mapping[str, Any], answer: JudgedAnswer, context: Context) -> OutputScore | Unscored:
         """Raises InputError for a case that this judge has no way to score."""
 
 
@@ -75,7 +75,7 @@ class CodeJudge:
     def estimate(self) -> Usage:
         return Usage()
 
-    async def score(self, case: Mapping[str, Any], answer: Answer, context: Context) -> OutputScore:
+    async def score(self, case: Mapping[str, Any], answer: JudgedAnswer, context: Context) -> OutputScore:
         found = examine(case, answer.text)
         if not found.checks:
             raise InputError(
@@ -115,7 +115,7 @@ class ModelJudge:
     def estimate(self) -> Usage:
         return typical_usage(self.model, read=TYPICAL_READ, written=TYPICAL_WRITTEN)
 
-    async def score(self, case: Mapping[str, Any], answer: Answer, context: Context) -> OutputScore | Unscored:
+    async def score(self, case: Mapping[str, Any], answer: JudgedAnswer, context: Context) -> OutputScore | Unscored:
         marks = await self.marks(case, answer, context)
         if isinstance(marks, Unscored):
             return marks
@@ -133,11 +133,12 @@ class ModelJudge:
             confidence=marks.confidence,
         )
 
-    async def marks(self, case: Mapping[str, Any], answer: Answer, context: Context) -> Marks | Unscored:
+    async def marks(self, case: Mapping[str, Any], answer: JudgedAnswer, context: Context) -> Marks | Unscored:
         """The model's own verdict. An unreadable one is asked for once more."""
         dimensions = self.rubric.dimensions
         examples = [
-            _exhibit(each, Answer(str(each["answer"]), str(each.get("context") or ""))) | {"rating": each["rating"]}
+            _exhibit(each, JudgedAnswer(str(each["answer"]), str(each.get("context") or "")))
+            | {"rating": each["rating"]}
             for each in self.rubric.examples
         ]
         system = self.templates.render("judge", prompt=self.rubric.prompt, dimensions=dimensions, examples=examples)
@@ -157,6 +158,6 @@ class ModelJudge:
                 turns += [clipped(reply.text), again]
 
 
-def _exhibit(case: Mapping[str, Any], answer: Answer) -> dict[str, Any]:
+def _exhibit(case: Mapping[str, Any], answer: JudgedAnswer) -> dict[str, Any]:
     query = case.get("query", case.get("question", ""))
     return {"query": query, "context": answer.context, "answer": answer.text, "expectation": expectation(case)}

@@ -15,10 +15,10 @@ from coevolve.core.space import Space, Values
 from coevolve.search.distribution import Distribution
 from coevolve.search.parts import Operator, Slot
 from coevolve.search.population import Population
-from coevolve.tuning.examiner import Examiner
-from coevolve.tuning.panel import Panel
+from coevolve.tuning.evaluation import CaseRunner
+from coevolve.tuning.panel import TrainingPanel
 from coevolve.tuning.race import Race, Screened
-from coevolve.tuning.sheet import Mask, Sheet
+from coevolve.tuning.scores import Mask, Scores
 
 SAMPLES_A_MEMBER = 2
 # The distribution's favourite meets every case once in this many generations, which are called an epoch. Many
@@ -27,7 +27,7 @@ EPOCH = 25
 # An epoch's samples take about this many trials for each trial of its favourite.
 SAMPLING_RATIO = 10
 # Each case is first met by this many samples. Where they all tie it is too easy or too hard to tell samples apart.
-SCOUTS = 4
+PROBES = 4
 
 
 def sample_count(settings: Settings) -> int:
@@ -58,29 +58,29 @@ class Share:
 
 
 @dataclass(frozen=True)
-class Survey:
-    examiner: Examiner
-    panel: Panel
+class MinibatchRace:
+    runner: CaseRunner
+    panel: TrainingPanel
     seed: int
 
     async def run(
-        self, sheets: Sequence[Sheet], meetings: int, cursor: int, context: Context
+        self, rows: Sequence[Scores], meetings: int, cursor: int, context: Context
     ) -> tuple[list[float | None], int]:
         """Each sample's score on shared cases, or None for a failure, and how far the round of cases has now come."""
         shared = np.zeros(len(self.panel.cases), bool)
-        places, running = self._places(cursor), list(sheets)
+        places, running = self._places(cursor), list(rows)
         while running and (cases := list(islice(places, meetings // len(running)))):
-            scouts = {place: self._scouts(running, turn) for turn, place in enumerate(cases, cursor)}
-            wanted = [(sheet, [place for place in cases if sheet in scouts[place]]) for sheet in running]
-            covered = await self.examiner.fill(wanted, context)
-            telling = [place for place in cases if self._differ(scouts[place], place)]
-            if not (covered and await self.examiner.fill([(sheet, telling) for sheet in running], context)):
+            probes = {place: self._probes(running, turn) for turn, place in enumerate(cases, cursor)}
+            wanted = [(row, [place for place in cases if row in probes[place]]) for row in running]
+            covered = await self.runner.fill(wanted, context)
+            telling = [place for place in cases if self._differ(probes[place], place)]
+            if not (covered and await self.runner.fill([(row, telling) for row in running], context)):
                 break
             shared[telling] = True
             cursor += len(cases)
-            meetings -= sum(len(running) if place in telling else len(scouts[place]) for place in cases)
-            running = [sheet for sheet in running if not sheet.failure(self.panel.mask)]
-        return [self._score(sheet, shared) for sheet in sheets], cursor
+            meetings -= sum(len(running) if place in telling else len(probes[place]) for place in cases)
+            running = [row for row in running if not row.failure(self.panel.mask)]
+        return [self._score(row, shared) for row in rows], cursor
 
     def _places(self, cursor: int) -> Iterator[int]:
         """Each case once, going on from where the last generation stopped, so that all are used equally often."""
@@ -88,18 +88,18 @@ class Survey:
         stream(self.seed, "survey").shuffle(order)
         return iter(order[cursor % len(order) :] + order[: cursor % len(order)])
 
-    def _scouts(self, running: Sequence[Sheet], turn: int) -> list[Sheet]:
-        return [running[(turn * SCOUTS + i) % len(running)] for i in range(min(SCOUTS, len(running)))]
+    def _probes(self, running: Sequence[Scores], turn: int) -> list[Scores]:
+        return [running[(turn * PROBES + i) % len(running)] for i in range(min(PROBES, len(running)))]
 
-    def _differ(self, scouts: Sequence[Sheet], place: int) -> bool:
-        return len({float(sheet.values[place] @ self.panel.coefficients) for sheet in scouts}) > 1
+    def _differ(self, probes: Sequence[Scores], place: int) -> bool:
+        return len({float(row.values[place] @ self.panel.coefficients) for row in probes}) > 1
 
-    def _score(self, sheet: Sheet, shared: Mask) -> float | None:
-        if sheet.failure(self.panel.mask):
+    def _score(self, row: Scores, shared: Mask) -> float | None:
+        if row.failure(self.panel.mask):
             return None
         if not shared.any():
             return 0.0
-        return float(sheet.means(shared) @ self.panel.coefficients) if sheet.answered[shared].any() else None
+        return float(row.means(shared) @ self.panel.coefficients) if row.answered[shared].any() else None
 
 
 class EvolutionStrategy(Operator):
@@ -124,26 +124,26 @@ class EvolutionStrategy(Operator):
         attempts: Sequence[Attempt],
         unfinished: Sequence[Candidate],
         population: Population,
-        panel: Panel,
+        panel: TrainingPanel,
         context: Context,
     ) -> Screened:
         """At the end of an epoch, the updated distribution's favourite meets every case."""
-        examiner, champion, cases = self._race.examiner, population.front[0].candidate, panel.cases
-        share = Share.of(context.generation, context.trials_left / examiner.repeats, len(cases), self._settings)
+        runner, champion, cases = self._race.runner, population.front[0].candidate, panel.cases
+        share = Share.of(context.generation, context.trials_left / runner.repeats, len(cases), self._settings)
         samples = dict.fromkeys(each.candidate for each in attempts if each.candidate)
-        sheets = [examiner.blank(sample, cases) for sample in samples]
-        survey = Survey(examiner, panel, self._settings.seed)
-        scores, self._cursor = await survey.run(sheets, share.meetings, self._cursor, context)
+        rows = [runner.blank(sample, cases) for sample in samples]
+        survey = MinibatchRace(runner, panel, self._settings.seed)
+        scores, self._cursor = await survey.run(rows, share.meetings, self._cursor, context)
         self._distribution = self._belief(champion).updated(self._space, [each.values for each in samples], scores)
-        finished = {sheet.candidate: sheet for sheet in sheets if sheet.met.all() or sheet.failure(panel.mask)}
-        if share.challenge and context.trials_left >= len(cases) * examiner.repeats:
+        finished = {row.candidate: row for row in rows if row.met.all() or row.failure(panel.mask)}
+        if share.challenge and context.trials_left >= len(cases) * runner.repeats:
             values = self._distribution.favourite(self._space, self._start)
             favourite = _child(champion, values, "favourite", context.generation)
             if context.history.tried(favourite.id):
                 favourite = context.history.candidate(favourite.id)
             raced = await self._race.run([favourite], panel, None, context)
-            finished |= {sheet.candidate: sheet for sheet in raced.finished}
-        return Screened(list(finished.values()), pending=not any(sheet.met.all() for sheet in finished.values()))
+            finished |= {row.candidate: row for row in raced.finished}
+        return Screened(list(finished.values()), pending=not any(row.met.all() for row in finished.values()))
 
     def save(self) -> dict[str, Json]:
         return {"distribution": asdict(self._distribution) if self._distribution else None, "cursor": self._cursor}

@@ -16,18 +16,18 @@ from coevolve.core.identity import Json
 from coevolve.core.usage import Usage
 from coevolve.models.embedding.embedder import Embedder
 from coevolve.tuning.cases import EXPECTATION
+from coevolve.tuning.fingerprint import state_of
 from coevolve.tuning.goal import UNPRICED
-from coevolve.tuning.outcome import Outcome, raised, returned
-from coevolve.tuning.run import Line, Run
+from coevolve.tuning.outcome import PipelineOutcome, raised, returned
+from coevolve.tuning.run import ModelAccess, Run
 from coevolve.tuning.scorer import Config
 from coevolve.tuning.source import SourceFunction
-from coevolve.tuning.surroundings import state_of
 
 # No trial costs this many calls, tokens or dollars, and the journal's sums must fit 64 bits.
 LARGEST_REPORT = 1e12
 
 
-class Sitting(NamedTuple):
+class Invocation(NamedTuple):
     """`arguments` are the configuration and the case, pickled, so that each call gets copies that it may change."""
 
     arguments: bytes
@@ -76,24 +76,24 @@ class Pipeline:
         """One loop for a worker's whole life, since async clients are bound to the loop that they first meet."""
         return asyncio.Runner()
 
-    def __call__(self, sittings: Sequence[Sitting] | None) -> Any:
-        """In a worker: the outcome of each sitting. For None, the function's state, as this process sees it."""
-        if sittings is None:
+    def __call__(self, invocations: Sequence[Invocation] | None) -> Any:
+        """In a worker: the outcome of each invocation. For None, the function's state, as this process sees it."""
+        if invocations is None:
             return state_of(self.function)
         outcomes = []
-        for sitting in sittings:
-            call = Call(self, sitting, None)
+        for invocation in invocations:
+            call = PipelineCall(self, invocation, None)
             call.begin()
             outcomes.append(self._runner.run(call.awaited()) if call.pending else call.outcome())
         return outcomes
 
 
-class Call:
-    def __init__(self, pipeline: Pipeline, sitting: Sitting, line: Line | None) -> None:
-        config, fields = pickle.loads(sitting.arguments)
-        self._run = Run(sitting.seed, sitting.repeat, line, partial(pipeline.embedder_for, config))
+class PipelineCall:
+    def __init__(self, pipeline: Pipeline, invocation: Invocation, access: ModelAccess | None) -> None:
+        config, fields = pickle.loads(invocation.arguments)
+        self._run = Run(invocation.seed, invocation.repeat, access, partial(pipeline.embedder_for, config))
         self._work = partial(pipeline.function, config, CaseFields(fields), *[self._run] * pipeline.takes_run)
-        self._line = line
+        self._line = access
         self._result: Any = None
         self._error: BaseException | None = None
         self._seconds = 0.0
@@ -117,7 +117,7 @@ class Call:
     def spent(self) -> Usage:
         return self._run.spent
 
-    async def awaited(self) -> Outcome:
+    async def awaited(self) -> PipelineOutcome:
         started = time.perf_counter()
         try:
             self._result = await self._result
@@ -133,7 +133,7 @@ class Call:
             code = self._error.code if isinstance(self._error, SystemExit) else self._error is not None
             os._exit(code if isinstance(code, int) else int(code is not None))
 
-    def outcome(self) -> Outcome:
+    def outcome(self) -> PipelineOutcome:
         if self._line and self._line.halt:
             raise self._line.halt
         if isinstance(self._error, Outage | InputError):
@@ -141,7 +141,7 @@ class Call:
         outcome = raised(self._error) if self._error else returned(self._result)
         metrics, usage, seconds = outcome.metrics, self.spent, self._seconds
         if max(usage.calls, usage.tokens or 0, usage.dollars or 0) > LARGEST_REPORT:
-            return Outcome("bad_result", feedback=f"run.report was given an amount above {LARGEST_REPORT:g}.")
+            return PipelineOutcome("bad_result", feedback=f"run.report was given an amount above {LARGEST_REPORT:g}.")
         if self._line and self._line.usage.calls:
             seconds = max(seconds + self._line.latency_owed, 0.0)
             dollars = (usage + self._line.usage).dollars

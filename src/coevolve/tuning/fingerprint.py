@@ -19,15 +19,15 @@ SCALARS = (str, bytes, int, float, type(None), PurePath)
 
 def fingerprint_of(function: Callable[..., Any]) -> str:
     """Follows its code, that of the functions in its module which it uses, and the constants that they read."""
-    return content_id(Look(state=False).at(function, DEPTH))
+    return content_id(Fingerprinter(state=False).at(function, DEPTH))
 
 
 def state_of(function: Callable[..., Any]) -> str:
     """Also follows the lists, mappings and objects that it can change."""
-    return content_id(Look(state=True).at(function, DEPTH))
+    return content_id(Fingerprinter(state=True).at(function, DEPTH))
 
 
-class Look:
+class Fingerprinter:
     def __init__(self, *, state: bool) -> None:
         self._state = state
         self._seen: set[int] = set()

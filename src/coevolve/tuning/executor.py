@@ -11,16 +11,16 @@ from coevolve.core.context import Context
 from coevolve.core.errors import InputError, Outage
 from coevolve.core.workers import WorkerDied, Workers
 from coevolve.models.roles import CHAT_ROLES, Roles
-from coevolve.tuning.outcome import Outcome
-from coevolve.tuning.run import Line
-from coevolve.tuning.sitting import Call, Pipeline, Sitting
+from coevolve.tuning.fingerprint import state_of
+from coevolve.tuning.invocation import Invocation, Pipeline, PipelineCall
+from coevolve.tuning.outcome import PipelineOutcome
+from coevolve.tuning.run import ModelAccess
 from coevolve.tuning.source import SourceFunction
-from coevolve.tuning.surroundings import state_of
 
 LOCAL_ONLY = "it asks the task's models through `run`, and their journal is here"
 
 
-class Venue:
+class PipelineExecutor:
     """A pipeline stays in this process if it may ask the task's models, is async, cannot be sent to a worker as it is,
     or changes the values around it, which its owner would expect to see changed. There a plain one runs on threads.
 
@@ -43,16 +43,16 @@ class Venue:
         self._away: bool | None = False if processes is False or workers is None else None
         self._deciding = asyncio.Lock()
 
-    async def sit(self, sittings: Sequence[Sitting], context: Context) -> list[Outcome]:
-        outcomes: list[Outcome] = []
+    async def sit(self, invocations: Sequence[Invocation], context: Context) -> list[PipelineOutcome]:
+        outcomes: list[PipelineOutcome] = []
         if self._away is None:
             async with self._deciding:
                 if self._away is None:
-                    outcomes = await self._decide(sittings[0], context)
-        rest = sittings[len(outcomes) :]
+                    outcomes = await self._decide(invocations[0], context)
+        rest = invocations[len(outcomes) :]
         return outcomes + await (self._in_worker(rest) if self._away and rest else self._here(rest, context))
 
-    async def _decide(self, first: Sitting, context: Context) -> list[Outcome]:
+    async def _decide(self, first: Invocation, context: Context) -> list[PipelineOutcome]:
         """Gives the first outcome too, where it took a call to find out."""
         pipeline, given = self.pipeline, not isinstance(self.pipeline.target, SourceFunction)
         if pipeline.takes_run and any(self._roles.chat(role) for role in CHAT_ROLES):
@@ -90,24 +90,31 @@ class Venue:
         named = isinstance(self.pipeline.target, SourceFunction)
         return self._insist or named or bool(seen == state_of(self.pipeline.function))
 
-    async def _in_worker(self, sittings: Sequence[Sitting]) -> list[Outcome]:
+    async def _in_worker(self, invocations: Sequence[Invocation]) -> list[PipelineOutcome]:
         assert self._workers
         try:
-            outcomes: list[Outcome] = await self._workers.call(self.pipeline, sittings, timeout=self._timeout)
+            outcomes: list[PipelineOutcome] = await self._workers.call(
+                self.pipeline, invocations, timeout=self._timeout
+            )
         except (TimeoutError, WorkerDied) as error:
-            if len(sittings) > 1:
-                return [outcome for sitting in sittings for outcome in await self._in_worker([sitting])]
-            return [self._timed_out() if isinstance(error, TimeoutError) else Outcome("crash", feedback=str(error))]
+            if len(invocations) > 1:
+                return [outcome for invocation in invocations for outcome in await self._in_worker([invocation])]
+            return [
+                self._timed_out() if isinstance(error, TimeoutError) else PipelineOutcome("crash", feedback=str(error))
+            ]
         return outcomes
 
-    async def _here(self, sittings: Sequence[Sitting], context: Context) -> list[Outcome]:
-        calls = [Call(self.pipeline, sitting, Line(self._roles, context, sitting.repeat)) for sitting in sittings]
+    async def _here(self, invocations: Sequence[Invocation], context: Context) -> list[PipelineOutcome]:
+        calls = [
+            PipelineCall(self.pipeline, invocation, ModelAccess(self._roles, context, invocation.repeat))
+            for invocation in invocations
+        ]
         if not self.pipeline.is_async and self._timeout is None:
             await _on_a_thread(partial(_begin, calls))
             return [await call.awaited() if call.pending else call.outcome() for call in calls]
         return [await self._timed(call) for call in calls]
 
-    async def _timed(self, call: Call) -> Outcome:
+    async def _timed(self, call: PipelineCall) -> PipelineOutcome:
         """A thread cannot be ended, so one that runs too long is left behind."""
         try:
             async with asyncio.timeout(self._timeout):
@@ -119,14 +126,14 @@ class Venue:
         except TimeoutError:
             return replace(self._timed_out(), usage=call.spent)
 
-    def _timed_out(self) -> Outcome:
+    def _timed_out(self) -> PipelineOutcome:
         seconds = self._timeout or 0.0
-        return Outcome(
+        return PipelineOutcome(
             "timeout", feedback=f"The pipeline was still running after {seconds:g} seconds.", seconds=seconds
         )
 
 
-def _begin(calls: Sequence[Call]) -> None:
+def _begin(calls: Sequence[PipelineCall]) -> None:
     for call in calls:
         call.begin()
 

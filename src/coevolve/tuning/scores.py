@@ -11,9 +11,9 @@ from coevolve.core.candidate import Candidate
 from coevolve.core.fitness import Scored
 from coevolve.core.trial import OK, Trial
 from coevolve.search.intervals import Array
-from coevolve.tuning.cases import Case
+from coevolve.tuning.cases import DataCase
 from coevolve.tuning.correlation import correlation_parts
-from coevolve.tuning.goal import CORRELATION, MISSING, Goal
+from coevolve.tuning.goal import CORRELATION, MISSING, Objectives
 from coevolve.tuning.scorer import UNSCORED
 
 Mask = NDArray[np.bool_]
@@ -22,7 +22,7 @@ Mask = NDArray[np.bool_]
 UNSCORED_SHARE = 0.1
 
 
-class Sheet:
+class Scores:
     """`values` has a row for each case and a column for each objective: the mean over the repeats.
 
     A case is `met` once all its repeats are, and `answered` if none of them failed. `causes` holds the status of each
@@ -30,7 +30,7 @@ class Sheet:
     kept for the panel that last scored it.
     """
 
-    def __init__(self, candidate: Candidate, cases: Sequence[Case], goal: Goal) -> None:
+    def __init__(self, candidate: Candidate, cases: Sequence[DataCase], goal: Objectives) -> None:
         self.candidate, self.cases = candidate, cases
         self.values: Array = np.full((len(cases), len(goal.objectives)), np.nan)
         self.met: Mask = np.zeros(len(cases), bool)
