@@ -17,10 +17,10 @@ from typing import Any
 
 from benchmarks.harness import arguments, mean_and_spread, publish, records
 from coevolve import EvolutionEngine, TuneTask
-from coevolve.models.embedding.embedder import Embedder
-from coevolve.models.embedding.factory import open_embedder
-from coevolve.models.embedding.settings import token_steps
-from coevolve.models.embedding.split import split
+from coevolve.embeddings.embedder import Embedder
+from coevolve.embeddings.factory import open_embedder
+from coevolve.embeddings.settings import token_steps
+from coevolve.embeddings.split import split
 
 CONTEXT_TOKENS = 512
 MEASURES = ("recall", "article_first", "tokens_to_answer", "vectors", "embedded_tokens")

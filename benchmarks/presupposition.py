@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from benchmarks.harness import arguments, publish, records
+from coevolve.embeddings.factory import open_embedder
 from coevolve.memory.facts import Source
 from coevolve.memory.language.components import DECOMPOSITION, WEIGHTING
 from coevolve.memory.language.decomposition import Decomposer
@@ -21,7 +22,6 @@ from coevolve.memory.language.matching import matched, worded
 from coevolve.memory.language.weighting import Discourse
 from coevolve.memory.language.wsd import Senses
 from coevolve.memory.stages import Tools
-from coevolve.models.embedding.factory import open_embedder
 
 SYSTEMS = ("copy", "stated", "decomposition")
 RESAMPLES = 1000

@@ -18,6 +18,8 @@ from benchmarks.harness import CACHE, records
 from coevolve import EvolutionEngine, MemoryTask
 from coevolve.authoring.templating import Templates
 from coevolve.core.space import flat
+from coevolve.embeddings.embedder import Embedder
+from coevolve.embeddings.factory import open_embedder
 from coevolve.memory import language
 from coevolve.memory.components import SIGNAL_WEIGHTS
 from coevolve.memory.config import complete
@@ -27,8 +29,6 @@ from coevolve.memory.evolving.trial_cache import TrialMemory, shared_trial_cache
 from coevolve.memory.interpreter import Interpreter
 from coevolve.memory.retrieval.packing import Packed
 from coevolve.memory.retrieval.plain import PlainRag
-from coevolve.models.embedding.embedder import Embedder
-from coevolve.models.embedding.factory import open_embedder
 
 Config = Mapping[str, Mapping[str, Any]]
 

@@ -22,8 +22,8 @@ from benchmarks.harness import arguments, mean_and_spread, publish
 from benchmarks.humaneval import Example, Problem, Solution
 from coevolve import EvolutionEngine
 from coevolve.core.execution import Call, Execution, Limits
-from coevolve.sandbox.census import Census
 from coevolve.sandbox.pool import execute_here
+from coevolve.sandbox.process_tree import ProcessTree
 
 FUZZ = 1000
 ARMS = {"with_adversary": {}, "without": {"tracks": "{evaluator: {operators: []}}"}}
@@ -55,7 +55,7 @@ def first_fault(source: str, problem: Problem, cases: list[Example]) -> str | No
 
 async def search(engine: EvolutionEngine, task: Path, out: Path, seconds: float) -> float:
     """Run until it ends by itself or its time is up, and give the CPU time that it used."""
-    census = Census(os.getpid())
+    census = ProcessTree(os.getpid())
 
     def used() -> float:
         return sum(member.seconds for member in census.family())

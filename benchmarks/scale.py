@@ -20,6 +20,7 @@ import numpy as np
 
 from benchmarks.harness import arguments, publish
 from benchmarks.remembering import embedder, progress
+from coevolve.embeddings.embedder import Embedder
 from coevolve.memory import Fact, Memory, Source
 from coevolve.memory.config import complete
 from coevolve.memory.indexing.beliefs import Beliefs
@@ -27,7 +28,6 @@ from coevolve.memory.indexing.index import Index
 from coevolve.memory.indexing.passages import Passage, Span, keys_of
 from coevolve.memory.retrieval.question import read_question
 from coevolve.memory.retrieval.retriever import Retriever
-from coevolve.models.embedding.embedder import Embedder
 
 SYLLABLES = [consonant + vowel for consonant in "bdfklmnprstvz" for vowel in "aeiou"]
 _GOODS = "apples lamps ropes bricks violins kettles maps candles boots saddles mirrors carpets hammers baskets barrels"

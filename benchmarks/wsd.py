@@ -23,6 +23,7 @@ import numpy as np
 
 from benchmarks.harness import arguments, mean_and_spread, publish, records
 from coevolve import EvolutionEngine, EvolvableComponent, TuneTask
+from coevolve.embeddings.factory import open_embedder
 from coevolve.memory.facts import Source
 from coevolve.memory.language.components import COMPONENTS
 from coevolve.memory.language.decomposition import Decomposer
@@ -33,7 +34,6 @@ from coevolve.memory.language.weighting import Discourse
 from coevolve.memory.language.wordnet import WordSense, wordnet
 from coevolve.memory.language.wsd import Senses, chances, clues_of, doubts, word_of
 from coevolve.memory.stages import Settings, Tools
-from coevolve.models.embedding.factory import open_embedder
 
 Record = dict[str, Any]
 DEFAULTS = {name: {key: p.default for key, p in each.parameters.items()} for name, each in COMPONENTS.items()}

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from coevolve.core.execution import Command
-from coevolve.sandbox import census
+from coevolve.sandbox import process_tree
 from coevolve.sandbox.pool import LocalSandbox, run_here
 from tests.support.sandboxed import is_alive, shell
 
@@ -81,10 +81,10 @@ def test_a_scratch_folder_is_removed_whatever_it_holds(sandbox):
 
 
 @pytest.mark.skipif(not os.path.exists("/bin/ps"), reason="needs ps: apt install procps")
-def test_without_proc_the_census_asks_ps(monkeypatch):
-    (read,) = census.Census(os.getpid()).alone()
-    monkeypatch.setattr(census, "_HAS_PROC", False)
-    asked = census.Census(os.getpid()).alone()[0]
+def test_without_proc_the_tree_asks_ps(monkeypatch):
+    (read,) = process_tree.Census(os.getpid()).alone()
+    monkeypatch.setattr(process_tree, "_HAS_PROC", False)
+    asked = process_tree.Census(os.getpid()).alone()[0]
     assert (asked.pid, asked.parent) == (read.pid, read.parent)
     assert asked.memory == pytest.approx(read.memory, rel=0.5)
 
@@ -99,7 +99,7 @@ def test_the_programs_in_a_named_folder_are_on_the_path(sandbox, tmp_path, named
 
 @pytest.fixture
 def unscoped(confined):
-    """As on a kernel whose Landlock does not govern signals, where the gate must."""
+    """As on a kernel whose Landlock does not govern signals, where the supervisor must."""
     with LocalSandbox(without=["landlock"]) as box:
         yield box
 

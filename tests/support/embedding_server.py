@@ -13,8 +13,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 
-from coevolve.models.embedding.factory import open_embedder
-from coevolve.models.embedding.spec import EmbeddingSpec
+from coevolve.embeddings.factory import open_embedder
+from coevolve.models.embedding_spec import EmbeddingSpec
 
 KINDS = ("openai", "llama.cpp", "vllm", "ollama", "lm studio", "tei")
 CUTTING = ("ollama", "lm studio", "tei")

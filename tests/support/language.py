@@ -5,12 +5,12 @@ from functools import cache
 
 from coevolve.core.chat import Reply
 from coevolve.core.usage import Usage
+from coevolve.embeddings.factory import open_embedder
 from coevolve.memory.facts import Source
 from coevolve.memory.language.components import COMPONENTS
 from coevolve.memory.language.english import English
 from coevolve.memory.language.stage_metrics import STAGE_METRICS
 from coevolve.memory.stages import Tools
-from coevolve.models.embedding.factory import open_embedder
 
 embedder = cache(open_embedder)
 

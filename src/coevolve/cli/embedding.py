@@ -11,7 +11,7 @@ from coevolve.cli.output import AsJson, say
 from coevolve.core.errors import InputError, Outage
 
 if TYPE_CHECKING:
-    from coevolve.models.embedding.spec import EmbeddingSpec
+    from coevolve.models.embedding_spec import EmbeddingSpec
 
 log = logging.getLogger("coevolve")
 
@@ -34,8 +34,8 @@ def embedding(
     as_json: AsJson = False,
 ) -> None:
     """Show an embedding model's max_tokens, ceiling and dimension, and where each comes from."""
-    from coevolve.models.embedding.factory import open_embedder, unasked_settings
-    from coevolve.models.embedding.state import read_state
+    from coevolve.embeddings.factory import open_embedder, unasked_settings
+    from coevolve.embeddings.state import read_state
 
     spec = _spec(name=model, base_url=base_url, api_key_env=api_key_env, max_tokens=max_tokens, dimension=dimension)
     if state is not None and not state.exists():
@@ -58,7 +58,7 @@ def embedding(
 def _spec(**options: Any) -> "EmbeddingSpec":
     from pydantic import ValidationError
 
-    from coevolve.models.embedding.spec import EmbeddingSpec
+    from coevolve.models.embedding_spec import EmbeddingSpec
 
     try:
         return EmbeddingSpec(retries=RETRIES, **{name: value for name, value in options.items() if value is not None})

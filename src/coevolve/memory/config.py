@@ -10,9 +10,9 @@ from coevolve.core.errors import InputError, did_you_mean
 from coevolve.core.identity import Json
 from coevolve.core.parameter import is_number, shown
 from coevolve.core.space import Space, Values, flat, nested
+from coevolve.embeddings.evolution import CAPABILITY, COMPONENT
+from coevolve.embeddings.state import State
 from coevolve.memory.components import FIRST_MODEL, memory_components
-from coevolve.models.embedding.evolution import CAPABILITY, COMPONENT
-from coevolve.models.embedding.state import State
 
 MODEL = "encode.llm_model"
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from coevolve.authoring.templating import Templates
 from coevolve.core.identity import content_id
+from coevolve.embeddings.embedder import Embedder
 from coevolve.memory.components import FIRST_MODEL
 from coevolve.memory.encode.abstraction import Abstraction, Clusters, Member, abstract
 from coevolve.memory.encode.encoder import Encoder
@@ -19,7 +20,6 @@ from coevolve.memory.language.english import English
 from coevolve.memory.retrieval.question import Question, read_question
 from coevolve.memory.stages import Ask, Background, Config, Language, Stage, Tools
 from coevolve.memory.storage.cache import StageCache, Version
-from coevolve.models.embedding.embedder import Embedder
 
 T = TypeVar("T")
 

@@ -9,13 +9,13 @@ from pydantic import ValidationError
 
 from coevolve.core.errors import InputError, did_you_mean
 from coevolve.core.usage import Budget
+from coevolve.embeddings.embedder import Embedder
+from coevolve.embeddings.evolution import COMPONENT
+from coevolve.embeddings.factory import chat_address, open_embedder
+from coevolve.embeddings.state import State, read_state
 from coevolve.memory.stages import Config
 from coevolve.memory.storage.file import MemoryFile
-from coevolve.models.embedding.embedder import Embedder
-from coevolve.models.embedding.evolution import COMPONENT
-from coevolve.models.embedding.factory import chat_address, open_embedder
-from coevolve.models.embedding.spec import DEFAULT_MODEL
-from coevolve.models.embedding.state import State, read_state
+from coevolve.models.embedding_spec import DEFAULT_MODEL
 from coevolve.models.roles import Roles, RolesSpec
 
 log = logging.getLogger("coevolve")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 from coevolve.core.chat import Reply, Request
+from coevolve.embeddings.embedder import Embedder
 from coevolve.memory.facts import Reading, Sense, Source
-from coevolve.models.embedding.embedder import Embedder
 
 Settings: TypeAlias = Mapping[str, Any]
 """The values of one component's parameters, complete and checked."""

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, PlainValidator, TypeAdapter
 from coevolve.core.chat import Model, Request
 from coevolve.core.errors import InputError
 from coevolve.core.usage import Budget, Usage
-from coevolve.models.embedding.spec import EmbeddingSpec
+from coevolve.models.embedding_spec import EmbeddingSpec
 from coevolve.models.function import FunctionModel
 from coevolve.models.retry import Throttle
 from coevolve.models.served import ServedModel

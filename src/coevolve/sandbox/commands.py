@@ -9,17 +9,17 @@ from threading import Event
 from coevolve.core.errors import Outage
 from coevolve.core.execution import Command, Completed, Limits
 from coevolve.sandbox import forks, meter, scratch
-from coevolve.sandbox.gate import Gate
 from coevolve.sandbox.host import Host
 from coevolve.sandbox.meter import Breach, Meter
 from coevolve.sandbox.process import Process
+from coevolve.sandbox.supervisor import SyscallSupervisor
 
 
 def run(host: Host, command: Command, cancelled: Event) -> Completed:
     limits = command.limits
-    with host.cell(tools=command.readable) as cell:
-        given = scratch.fill(cell.folder, command.files)
-        places = {"PATH": _search_path(command.readable), "HOME": cell.folder, "TMPDIR": cell.folder}
+    with host.jail(tools=command.readable) as jail:
+        given = scratch.fill(jail.folder, command.files)
+        places = {"PATH": _search_path(command.readable), "HOME": jail.folder, "TMPDIR": jail.folder}
         # No limit on address space: the runtimes of Go, Java and Lean reserve far more than they use.
         plan = {
             "argv": list(command.argv),
@@ -28,17 +28,17 @@ def run(host: Host, command: Command, cancelled: Event) -> Completed:
             "disk": limits.disk_mb << 20,
             "seconds": math.ceil(2 * limits.seconds) + 5,
         }
-        with host.start(cell, plan, (), command.stdin) as process:
+        with host.start(jail, plan, (), command.stdin) as process:
             process.send(b"", last=True)
             process.await_start()
-            gauge = Meter(process.pid, limits, cell.folder, given, parent=True, forked=False)
-            breach = _watch(process, gauge, limits, cell.folder, cancelled)
-        files = scratch.collect(cell.folder, command.collect, limits.value_kb << 10)
+            gauge = Meter(process.pid, limits, jail.folder, given, parent=True, forked=False)
+            breach = _watch(process, gauge, limits, jail.folder, cancelled)
+        files = scratch.collect(jail.folder, command.collect, limits.value_kb << 10)
         if files is None:
             breach = breach or Breach("output", f"Its results take more than {limits.value_kb} KB.")
         code = None if breach else process.exit_code
         breach = breach or gauge.disk_breach() or _ending(process.exit_code or 0)
-        stdout, stderr = (_text(data, limits, cell.folder) for data in (process.output, process.errors))
+        stdout, stderr = (_text(data, limits, jail.folder) for data in (process.output, process.errors))
     seconds = max(process.seconds, gauge.seconds)
     return Completed(breach.status, code, stdout, stderr, breach.message, files or {}, seconds)
 
@@ -51,13 +51,15 @@ def _search_path(tools: Sequence[str]) -> str:
 
 
 def _watch(process: Process, gauge: Meter, limits: Limits, folder: str, cancelled: Event) -> Breach | None:
-    gate = None if process.listener is None else Gate(process.listener, gauge.census, folder, limits.processes)
+    supervisor = (
+        None if process.listener is None else SyscallSupervisor(process.listener, gauge.tree, folder, limits.processes)
+    )
     while process.exit_code is None:
         if cancelled.is_set():
             raise Outage("The command was cancelled.")
-        if process.wait(gauge.tick, eager=False) and gate:
-            gate.answer()
-            if gate.overrun:
+        if process.wait(gauge.tick, eager=False) and supervisor:
+            supervisor.answer()
+            if supervisor.overrun:
                 return meter.too_many(limits.processes)
         if len(process.output) + len(process.errors) > limits.output_kb << 10:
             return meter.flooded(limits)

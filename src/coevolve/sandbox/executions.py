@@ -45,14 +45,14 @@ def _one_process(host: Host, execution: Execution, calls: Sequence[_Call], cance
         "seconds": math.ceil(2 * (limits.load_seconds + limits.seconds * len(calls))) + 5,
     }
     modules = forks.modules_for(execution, [text for _, text, _ in calls])
-    with host.cell() as cell:
-        given = scratch.fill(cell.folder, execution.files)
-        job = frame(_job(execution, cell.folder))
-        with host.start(cell, plan, modules, job if execution.timed else job + frame(calls)) as process:
+    with host.jail() as jail:
+        given = scratch.fill(jail.folder, execution.files)
+        job = frame(_job(execution, jail.folder))
+        with host.start(jail, plan, modules, job if execution.timed else job + frame(calls)) as process:
             if not execution.timed:
                 process.send(b"", last=True)
             process.await_start()
-            gauge = Meter(process.pid, limits, cell.folder, given, parent=bool(plan["parent"]), forked=True)
+            gauge = Meter(process.pid, limits, jail.folder, given, parent=bool(plan["parent"]), forked=True)
             return _Watch(process, gauge, execution, calls).until_done(cancelled)
 
 

@@ -28,7 +28,7 @@ libseccomp library (apt install libseccomp2)."
 
 
 @dataclass(frozen=True, slots=True)
-class Cell:
+class Jail:
     """A scratch folder, and the Landlock rules that make it the only place to write."""
 
     folder: str
@@ -52,7 +52,7 @@ class Host:
         self._lock = threading.RLock()
         self._home: str | None = None
         self._servers: dict[tuple[bool, tuple[str, ...]], ForkServer] = {}
-        self._spare: list[Cell] = []
+        self._spare: list[Jail] = []
         self._closed = False
 
     @cached_property
@@ -66,33 +66,33 @@ class Host:
         return Isolation("partial" if held else "limits", (*held, "rlimits"), description)
 
     @contextmanager
-    def cell(self, *, tools: Sequence[str] | None = None) -> Iterator[Cell]:
-        """An empty cell. With `tools` it is for a command, which may read system programs and these paths too."""
+    def jail(self, *, tools: Sequence[str] | None = None) -> Iterator[Jail]:
+        """An empty jail. With `tools` it is for a command, which may read system programs and these paths too."""
         with self._lock:
-            cell = self._spare.pop() if tools is None and self._spare else self._new_cell(tools)
+            jail = self._spare.pop() if tools is None and self._spare else self._new_jail(tools)
         try:
-            yield cell
+            yield jail
         finally:
             # Making rules takes longer than a small execution, so a folder that stayed empty is used again.
             with self._lock:
-                reusable = tools is None and not self._closed and _is_empty(cell.folder)
+                reusable = tools is None and not self._closed and _is_empty(jail.folder)
                 if reusable:
-                    self._spare.append(cell)
+                    self._spare.append(jail)
             if not reusable:
-                cell.discard()
+                jail.discard()
 
-    def start(self, cell: Cell, plan: dict[str, Any], modules: tuple[str, ...], following: bytes) -> Process:
+    def start(self, jail: Jail, plan: dict[str, Any], modules: tuple[str, ...], following: bytes) -> Process:
         """A process that confines itself by `plan` (see `child`), and then reads `following`."""
         trusted, command = plan["trusted"], "argv" in plan
         filtered = "seccomp" in self.isolation.mechanisms and not trusted
-        ruleset = [] if trusted or cell.ruleset is None else [cell.ruleset]
+        ruleset = [] if trusted or jail.ruleset is None else [jail.ruleset]
         signals = bool(ruleset) and access.landlock_version() >= access.SCOPED_SIGNALS
         with self._lock:
             plan["filter"] = syscalls.filters(command=command, signals=signals) if filtered else None
             if command and ruleset and _can_own_shared_memory():
                 plan["shared_memory"] = access.scratch_rights()
             server = self._server(trusted, modules)
-        plan.update(folder=cell.folder, parent=command or not filtered)
+        plan.update(folder=jail.folder, parent=command or not filtered)
         return Process(
             lambda ends: server.fork([*ends, *ruleset], parent=plan["parent"]),
             frame(plan) + following,
@@ -117,12 +117,12 @@ class Host:
             self._home = os.path.realpath(tempfile.mkdtemp(prefix="coevolve-"))
         return self._home
 
-    def _new_cell(self, tools: Sequence[str] | None) -> Cell:
+    def _new_jail(self, tools: Sequence[str] | None) -> Jail:
         folder = tempfile.mkdtemp(prefix="", dir=self._folder())
         if "landlock" not in self.isolation.mechanisms:
-            return Cell(folder, None)
+            return Jail(folder, None)
         paths = [*access.readable(tools=tools is not None), *(tools or ())]
-        return Cell(folder, access.ruleset(folder, paths, [*self._hidden, Path(self._folder())]))
+        return Jail(folder, access.ruleset(folder, paths, [*self._hidden, Path(self._folder())]))
 
     def _server(self, trusted: bool, modules: tuple[str, ...]) -> ForkServer:
         server = self._servers.get((trusted, modules))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from coevolve.core.execution import Limits, Status
 from coevolve.sandbox import scratch
-from coevolve.sandbox.census import Census, Member, exact_seconds, is_running
+from coevolve.sandbox.process_tree import Member, ProcessTree, exact_seconds, is_running
 
 TICK = 0.01  # Seconds between samples at first. Most executions end before one is taken.
 _SLOWEST_TICK = 0.04  # A sample costs about 0.1 ms, and memory fills at about 2 MB a millisecond.
@@ -25,11 +25,11 @@ class Meter:
     """`parent` says that the process may start others. `given` is the size of the files that it started with."""
 
     def __init__(self, pid: int, limits: Limits, folder: str, given: int, *, parent: bool, forked: bool) -> None:
-        self.census = Census(pid)
+        self.tree = ProcessTree(pid)
         self.tick = TICK
         self.seconds = 0.0  # The CPU time of the whole tree, at the last sample.
         self._pid, self._limits, self._folder = pid, limits, folder
-        self._members = self.census.family if parent else self.census.alone
+        self._members = self.tree.family if parent else self.tree.alone
         self._memory = (limits.memory_mb + (_INHERITED_MB if forked else 0)) << 20
         self._disk = (limits.disk_mb << 20) + given
         self._sampled, self._samples = time.monotonic(), 0
@@ -59,7 +59,7 @@ class Meter:
         """The exact CPU time since the last lap, so that every moment of the process is charged to some call."""
         # The kernel brings another process's clock up to date only when that process leaves its core.
         for _ in range(50):
-            members = self.census.alone()
+            members = self.tree.alone()
             if not any(map(is_running, members)):
                 break
             time.sleep(0.0001)

@@ -15,8 +15,8 @@ from contextlib import suppress
 from importlib import import_module
 
 from coevolve.sandbox import child, confine, runner
-from coevolve.sandbox.census import Census
 from coevolve.sandbox.frames import EXITED, FAILED, NEWS
+from coevolve.sandbox.process_tree import ProcessTree
 
 _PATIENCE_MS = 500  # Between checks on the engine, whose end of the socket may live on in a process that it forked.
 
@@ -45,7 +45,7 @@ class _Server:
         self._requests = requests
         self._controls: dict[int, int] = {}  # By the child's process id.
         self._parents: set[int] = set()  # Children that may start processes of their own.
-        self._census = Census(os.getpid())
+        self._tree = ProcessTree(os.getpid())
         self._mapped = confine.address_space()
         self._signals, wake = os.pipe()
         os.set_blocking(wake, False)
@@ -71,14 +71,14 @@ class _Server:
     def end_strays(self, spare: Container[int]) -> None:
         """Kill the children that are not spared, and then theirs, which fall to this process in turn."""
         me = os.getpid()
-        while strays := [m.pid for m in self._census.family() if m.parent == me and m.pid not in spare]:
+        while strays := [m.pid for m in self._tree.family() if m.parent == me and m.pid not in spare]:
             reaped = False
             for pid in strays:
                 _kill_group(pid)
             for pid in strays:
                 with suppress(ChildProcessError):
                     reaped = bool(os.waitpid(pid, 0))
-            if not reaped:  # Without /proc, the census lists the `ps` that took it.
+            if not reaped:  # Without /proc, the tree lists the `ps` that took it.
                 return
 
     def _accept(self) -> bool:

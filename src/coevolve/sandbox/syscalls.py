@@ -65,7 +65,7 @@ def filters(*, command: bool, signals: bool) -> tuple[int, bytes, bytes]:
     """The number of the call that loads a filter; a filter; and for a command a better one, which needs a `Gate`.
 
     `signals` says that Landlock keeps signals inside the sandbox, so that sending them is safe. Otherwise the
-    gate judges each one, and with no gate they are refused.
+    supervisor judges each one, and with no supervisor they are refused.
     """
     import pyseccomp as seccomp
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from coevolve.core.errors import InputError, Outage
 from coevolve.core.identity import Json
 from coevolve.core.usage import Usage
-from coevolve.models.embedding.embedder import Embedder
+from coevolve.embeddings.embedder import Embedder
 from coevolve.tuning.cases import EXPECTATION
 from coevolve.tuning.fingerprint import state_of
 from coevolve.tuning.goal import UNPRICED

@@ -13,7 +13,7 @@ from coevolve.core.chat import Model, Request
 from coevolve.core.context import Context
 from coevolve.core.errors import CoevolveError, InputError, did_you_mean
 from coevolve.core.usage import Usage
-from coevolve.models.embedding.embedder import Embedder
+from coevolve.embeddings.embedder import Embedder
 from coevolve.models.roles import CHAT_ROLES, Roles
 
 

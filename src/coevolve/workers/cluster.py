@@ -12,8 +12,8 @@ from typing import Any, Self, TypeVar
 import cloudpickle
 
 from coevolve.core.errors import InputError, Outage
-from coevolve.workers import bundle, outpost
-from coevolve.workers.parcels import Parcels
+from coevolve.workers import bundle, dask_worker
+from coevolve.workers.pickling import PickleCache
 
 T = TypeVar("T")
 
@@ -30,7 +30,7 @@ class Cluster:
         self.threads = 0
         self._client, self._address, self._folder, self._wait = client, address, folder, wait
         self._run = uuid.uuid4().hex
-        self._parcels = Parcels()
+        self._pickles = PickleCache()
         self._shared: dict[str, Any] = {}
         self._pending: list[tuple[Callable[..., Any], Sequence[Any], asyncio.Future[Any]]] = []
         self._sending: set[asyncio.Task[None]] = set()
@@ -59,10 +59,10 @@ class Cluster:
         return cluster
 
     async def call(self, function: Callable[..., T], *args: Any, timeout: float | None = None) -> T:
-        name, pickled = self._parcels.pack(function)
+        name, pickled = self._pickles.pack(function)
         files = self._share("files", lambda: bundle.pack(self._folder))
         code = self._share(name, lambda: pickled)
-        result: T = await self._submit(outpost.call, self._run, files, name, code, cloudpickle.dumps(args), timeout)
+        result: T = await self._submit(dask_worker.call, self._run, files, name, code, cloudpickle.dumps(args), timeout)
         return result
 
     async def call_briefly(self, function: Callable[..., T], *args: Any) -> T:
@@ -159,7 +159,7 @@ class Cluster:
         # Closing is a courtesy to a cluster that may be gone, so it must neither fail nor take long.
         if self._shared and self._client.status == "running":
             with suppress(Exception):
-                await asyncio.wait_for(self._client.run(outpost.leave, self._run), 2)
+                await asyncio.wait_for(self._client.run(dask_worker.leave, self._run), 2)
         with suppress(Exception):
             await asyncio.wait_for(self._client.close(), 2)
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import cloudpickle
 
 from coevolve.workers.child import Child
-from coevolve.workers.parcels import Parcels
+from coevolve.workers.pickling import PickleCache
 
 T = TypeVar("T")
 
@@ -28,7 +28,7 @@ class LocalWorkers:
 
     def __init__(self, concurrency: int) -> None:
         self._limit = concurrency
-        self._parcels = Parcels()
+        self._pickles = PickleCache()
         self._threads = ThreadPoolExecutor(concurrency, thread_name_prefix="coevolve-worker")
         self._children: list[Child] = []
         self._idle: list[Child] = []
@@ -36,7 +36,7 @@ class LocalWorkers:
         self._look: asyncio.TimerHandle | None = None
 
     async def call(self, function: Callable[..., T], *args: Any, timeout: float | None = None) -> T:
-        request = (*self._parcels.pack(function), cloudpickle.dumps(args), timeout)
+        request = (*self._pickles.pack(function), cloudpickle.dumps(args), timeout)
         child = await self._take()
         work = self._threads.submit(child.call, *request)
         try:

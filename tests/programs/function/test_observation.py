@@ -10,13 +10,13 @@ import pytest
 from coevolve import EvolutionEngine, InputError, ProgramTask
 from coevolve.core.execution import Limits
 from coevolve.mutators.code.source import CodeEdit, ParsedSource
-from coevolve.mutators.code.validation import PatchValidation
 from coevolve.programs.cases import Case, pack, unpack
 from coevolve.programs.function.anchor import Anchor, AnchorFile
 from coevolve.programs.function.export import best_files
 from coevolve.programs.function.grading import reworded
 from coevolve.programs.function.harness import FunctionHarness
 from coevolve.programs.function.input_mutator import InputMutator
+from coevolve.programs.function.patching.validation import PatchValidation
 from coevolve.programs.function.problem import FunctionProblem
 from coevolve.programs.goals import Fast
 from coevolve.programs.problem import candidate_of

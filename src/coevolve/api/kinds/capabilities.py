@@ -8,9 +8,9 @@ from pathlib import Path
 from coevolve.api.task import Resources
 from coevolve.core.errors import InputError, did_you_mean
 from coevolve.core.space import EvolvableComponent
-from coevolve.models.embedding.embedder import Embedder
-from coevolve.models.embedding.evolution import CAPABILITY, COMPONENT, EmbeddingRun, refuse_dimension
-from coevolve.models.embedding.factory import chat_address, open_embedder
+from coevolve.embeddings.embedder import Embedder
+from coevolve.embeddings.evolution import CAPABILITY, COMPONENT, EmbeddingRun, refuse_dimension
+from coevolve.embeddings.factory import chat_address, open_embedder
 from coevolve.models.roles import CHAT_ROLES
 from coevolve.models.served import ServedModel
 from coevolve.tuning.scorer import Config

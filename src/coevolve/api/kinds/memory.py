@@ -47,9 +47,9 @@ class MemoryTask(TuningKeys):
         return memory_job(self, await self._stages(resources), resources)
 
     async def _stages(self, resources: Resources) -> "Stages":
+        from coevolve.embeddings.evolution import EmbeddingRun
+        from coevolve.embeddings.factory import chat_address
         from coevolve.memory.evolving.scorers import Stages
-        from coevolve.models.embedding.evolution import EmbeddingRun
-        from coevolve.models.embedding.factory import chat_address
 
         spec = resources.roles.spec
         embedding = await asyncio.to_thread(

@@ -20,8 +20,8 @@ from coevolve.core.errors import InputError
 from coevolve.core.identity import content_id
 from coevolve.core.space import Space
 from coevolve.core.trial import FREE
+from coevolve.embeddings.evolution import EmbeddingRun
 from coevolve.engine.job import Job
-from coevolve.models.embedding.evolution import EmbeddingRun
 from coevolve.models.roles import typical_usage
 from coevolve.tuning.baseline import Baseline
 from coevolve.tuning.cases import DataCase, make_cases

@@ -12,6 +12,8 @@ from coevolve.core.context import Context
 from coevolve.core.identity import content_id
 from coevolve.core.trial import FREE, Trial
 from coevolve.core.usage import Usage
+from coevolve.embeddings.embedder import Embedder
+from coevolve.embeddings.evolution import EmbeddingRun
 from coevolve.memory.evolving.grading import Grader
 from coevolve.memory.evolving.questions import QuestionCase
 from coevolve.memory.evolving.trial_cache import TrialCache, TrialMemory, shared_trial_cache
@@ -19,8 +21,6 @@ from coevolve.memory.interpreter import LANGUAGE, READING_REVISION, Interpreter
 from coevolve.memory.retrieval.packing import Packed
 from coevolve.memory.retrieval.plain import Method, PlainRag
 from coevolve.memory.stages import StageMetric
-from coevolve.models.embedding.embedder import Embedder
-from coevolve.models.embedding.evolution import EmbeddingRun
 from coevolve.models.roles import typical_usage
 from coevolve.tuning.cases import DataCase
 from coevolve.tuning.scorer import Config

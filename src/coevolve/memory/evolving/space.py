@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from coevolve.core.errors import InputError
 from coevolve.core.space import Space, Values
+from coevolve.embeddings.evolution import COMPONENT
 from coevolve.memory.components import memory_components
 from coevolve.memory.evolving.scorers import Stages
 from coevolve.memory.interpreter import LANGUAGE
-from coevolve.models.embedding.evolution import COMPONENT
 
 _ASKING = ("encode.temperature", "encode.max_output_tokens", "encode.batch_size")
 

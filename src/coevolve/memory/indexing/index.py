@@ -10,11 +10,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from coevolve.embeddings.backend import Vectors
 from coevolve.memory.dates import find_dates
 from coevolve.memory.indexing.column import Column
 from coevolve.memory.indexing.passages import Passage
 from coevolve.memory.words import content_words, name_key, stem, terms
-from coevolve.models.embedding.backend import Vectors
 
 Embed: TypeAlias = Callable[[Sequence[tuple[str, str]]], Vectors]
 """Gives a vector for each pair of a source's id and a text from that source."""

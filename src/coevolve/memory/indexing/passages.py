@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from coevolve.embeddings.embedder import Embedder
 from coevolve.memory.facts import Fact, Reading, Sense, Source
 from coevolve.memory.words import STOP_WORDS, name_key
-from coevolve.models.embedding.embedder import Embedder
 
 _PARAGRAPH = re.compile(r"\n\s*\n")
 # A longer subject or object is a description, which no other fact is likely to repeat.

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from coevolve.embeddings.backend import Vectors, unit
+from coevolve.embeddings.embedder import Embedder
 from coevolve.memory.language.parsing import sentences
 from coevolve.memory.language.targets import Target
 from coevolve.memory.language.vectors import vectors_of
 from coevolve.memory.language.wordnet import Synset, wordnet
-from coevolve.models.embedding.backend import Vectors, unit
-from coevolve.models.embedding.embedder import Embedder
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc, Span

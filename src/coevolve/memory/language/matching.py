@@ -10,13 +10,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from coevolve.embeddings.embedder import Embedder
 from coevolve.memory.dates import describe
 from coevolve.memory.facts import Fact
 from coevolve.memory.language.inflection import base_form
 from coevolve.memory.language.lexicon import words_of
 from coevolve.memory.language.wordnet import wordnet
 from coevolve.memory.words import STOP_WORDS, stem, words
-from coevolve.models.embedding.embedder import Embedder
 
 SPARE_WORDS, NEAR_VECTORS = 0.25, 0.7
 COMMON_SENSES = 2

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from coevolve.core.errors import InputError
-from coevolve.models.embedding.split import split
+from coevolve.embeddings.split import split
 
 if TYPE_CHECKING:
     from spacy.language import Language

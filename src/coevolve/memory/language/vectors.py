@@ -3,8 +3,8 @@
 import threading
 from collections.abc import Iterable
 
-from coevolve.models.embedding.backend import Vectors
-from coevolve.models.embedding.embedder import Embedder
+from coevolve.embeddings.backend import Vectors
+from coevolve.embeddings.embedder import Embedder
 
 KEPT = 100_000  # 150 MB with the default model.
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
+from coevolve.embeddings.split import split
 from coevolve.memory.facts import Fact
 from coevolve.memory.indexing.claims import Claim
 from coevolve.memory.indexing.passages import Passage
 from coevolve.memory.retrieval.context import Context, Excerpt
-from coevolve.models.embedding.split import split
 
 # With less room than this, hardly a line would fit.
 SMALLEST_LINE = 4

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from coevolve.embeddings.embedder import Embedder
 from coevolve.memory.facts import Source
 from coevolve.memory.indexing.column import Scores
 from coevolve.memory.indexing.index import Index
@@ -14,7 +15,6 @@ from coevolve.memory.retrieval.packing import Line, Packed, line_cost, pack
 from coevolve.memory.retrieval.rendering import heading
 from coevolve.memory.retrieval.signals import bm25, inverse_frequency, term_counts
 from coevolve.memory.words import terms
-from coevolve.models.embedding.embedder import Embedder
 
 Method: TypeAlias = Literal["fusion", "bm25", "dense"]
 

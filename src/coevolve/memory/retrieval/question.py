@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from coevolve.embeddings.backend import Vectors
+from coevolve.embeddings.embedder import Embedder
 from coevolve.memory.dates import find_dates
 from coevolve.memory.facts import Period, Sense
 from coevolve.memory.indexing.column import Scores
 from coevolve.memory.indexing.index import Index
 from coevolve.memory.words import content_words, stem, words
-from coevolve.models.embedding.backend import Vectors
-from coevolve.models.embedding.embedder import Embedder
 
 _WORD = re.compile(r"[^\W_]+")
 _ASKS_WHEN = re.compile(r"^\W*when\b|\bwhen\W*$|\bhow long\b|\b(what|which) (year|month|week|date|day)\b", re.I)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from coevolve.embeddings.embedder import Embedder
 from coevolve.memory.facts import Fact
 from coevolve.memory.indexing.beliefs import Beliefs
 from coevolve.memory.indexing.claims import SURE_ENOUGH, Claim
@@ -13,7 +14,6 @@ from coevolve.memory.retrieval.rendering import clause, heading, predicate, with
 from coevolve.memory.retrieval.search import Ranking, Search
 from coevolve.memory.stages import Settings
 from coevolve.memory.words import terms
-from coevolve.models.embedding.embedder import Embedder
 
 # The least that a triple scores, as a share of its passage's score: the words of a question are often in one
 # sentence, and its answer in the next.

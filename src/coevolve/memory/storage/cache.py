@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from coevolve.embeddings.backend import Vectors
+from coevolve.embeddings.embedder import Embedder
 from coevolve.memory.facts import Source
-from coevolve.models.embedding.backend import Vectors
-from coevolve.models.embedding.embedder import Embedder
 
 T = TypeVar("T")
 

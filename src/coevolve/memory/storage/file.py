@@ -11,11 +11,11 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from coevolve.core.identity import Json, content_id
+from coevolve.embeddings.backend import Vectors
+from coevolve.embeddings.embedder import Embedder
 from coevolve.memory.facts import Source
 from coevolve.memory.storage.cache import Version
 from coevolve.memory.storage.database import connect, transaction
-from coevolve.models.embedding.backend import Vectors
-from coevolve.models.embedding.embedder import Embedder
 
 T = TypeVar("T")
 

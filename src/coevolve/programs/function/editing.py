@@ -11,14 +11,14 @@ from coevolve.core.generation import Proposal
 from coevolve.core.identity import Json
 from coevolve.core.settings import Settings
 from coevolve.mutators.code.hints import Hints, Variant
-from coevolve.mutators.code.improving import different, faster
 from coevolve.mutators.code.operators import crossover, mutate, tune
-from coevolve.mutators.code.repair import repair
-from coevolve.mutators.code.validation import PatchValidation
 from coevolve.programs.assessor import ProgramAssessor
 from coevolve.programs.cases import Case, failed_cases, smallest_first
 from coevolve.programs.function.calls import NotLoaded
 from coevolve.programs.function.input_mutator import InputMutator
+from coevolve.programs.function.patching.improving import different, faster
+from coevolve.programs.function.patching.repair import repair
+from coevolve.programs.function.patching.validation import PatchValidation
 from coevolve.programs.problem import PROGRAM, candidate_of
 from coevolve.sandbox import codec
 from coevolve.search.parts import Operator, Slot
@@ -141,7 +141,7 @@ class EditSearch:
         return None
 
     async def _as_accepted(self, validation: PatchValidation, passing: Sequence[Case]) -> list[Case]:
-        """The validation knows only plain equality. Where the anchor accepts more, the parent's own output stands in."""
+        """Validation knows only plain equality. Where the anchor accepts more, the parent's own output stands in."""
         if "same" not in self.mutator.anchor.parts:
             return [case for case in passing if case.answered]
         runs = await validation.trace(self.parent.candidate.text, passing)

@@ -23,11 +23,11 @@ from coevolve.programs.function.checking import check
 from coevolve.programs.function.editing import FunctionEditor
 from coevolve.programs.function.export import best_files
 from coevolve.programs.function.input_space import FunctionInputs
+from coevolve.programs.function.tables import champions_table, disputes_table, opponents_table
 from coevolve.programs.goals import Goal
 from coevolve.programs.matrix import TrialMatrix
 from coevolve.programs.problem import PROGRAM
 from coevolve.programs.statement import Statement
-from coevolve.programs.tables import champions_table, disputes_table, opponents_table
 from coevolve.programs.tracks import Setup, model_tables
 from coevolve.programs.validation_set import CaseSampler
 
