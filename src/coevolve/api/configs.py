@@ -1,13 +1,13 @@
 """Configurations as a result shows them, and the candidates file that carries them to a later run."""
 
 import json
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
 
 from coevolve.api.files.text import read_text
+from coevolve.core.atomic import replacing
 from coevolve.core.candidate import Candidate
 from coevolve.core.errors import InputError, did_you_mean
 from coevolve.core.space import nested
@@ -105,15 +105,10 @@ def candidates_text(configs: Iterable[Mapping[str, Any]]) -> str:
 
 def save_candidate_configs(configs: Iterable[Mapping[str, Any]], path: str | Path) -> None:
     """Write a candidates file, in one step. The first configuration is where a later run starts."""
-    target, text = Path(path).resolve(), candidates_text(configs)
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
+    text = candidates_text(configs)
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with replacing(Path(path)) as draft:
             draft.write_text(text, encoding="utf-8")
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}. Choose another path.") from None
 

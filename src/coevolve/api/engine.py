@@ -10,10 +10,11 @@ from coevolve.api.assembly import RunRequest
 from coevolve.api.configs import EvolvableConfig
 from coevolve.api.result import EvolutionResult
 from coevolve.api.run_folder import fresh_folder
-from coevolve.api.running import execute, wait_for
+from coevolve.api.running import execute
 from coevolve.api.settings import checked_search, merged
 from coevolve.api.task import Task
 from coevolve.api.task_file import TaskSource, load_task
+from coevolve.core.blocking import wait_for
 from coevolve.core.errors import InputError
 
 Place = str | os.PathLike[str]

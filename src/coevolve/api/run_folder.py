@@ -8,6 +8,7 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
+from coevolve.core.atomic import replacing
 from coevolve.core.errors import InputError
 from coevolve.store import database
 from coevolve.store.journal import Journal
@@ -63,12 +64,8 @@ def write_best(folder: Path, files: Mapping[str, str], *, previous: Mapping[str,
 
 
 def write_atomically(path: Path, text: str) -> None:
-    draft = path.with_name(f".{path.name}.part")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
-        draft.replace(path)
+        with replacing(path) as draft:
+            draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
     except OSError as error:
-        with suppress(OSError):
-            draft.unlink()
         raise database.cannot_write(path, error.strerror) from error

@@ -1,11 +1,8 @@
 """One run, from its order to its folder."""
 
 import asyncio
-from collections.abc import Coroutine
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import chdir, suppress
 from pathlib import Path
-from typing import Any, TypeVar
 
 from coevolve.api import log
 from coevolve.api.assembly import RunRequest, assembled
@@ -15,8 +12,6 @@ from coevolve.engine.events import Event, Listener, Notice
 from coevolve.engine.loop import Loop
 from coevolve.report.page import page
 from coevolve.store.journal import Journal
-
-T = TypeVar("T")
 
 
 async def execute(request: RunRequest, out: Path, listen: Listener) -> None:
@@ -57,32 +52,3 @@ def _leave_unfinished(journal: Journal, error: BaseException) -> None:
     if journal.meta("lead") and journal.conclusion() is None:
         journal.set_meta(stop_reason="outage" if isinstance(error, Outage) else "interrupted")
         write_atomically(journal.path.with_name(REPORT), page(journal))
-
-
-def wait_for(work: Coroutine[Any, Any, T]) -> T:
-    """Like `asyncio.run`, but also where a loop is already running, as in a notebook."""
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:
-        return _in_thread(work)
-    return asyncio.run(work)
-
-
-def _in_thread(work: Coroutine[Any, Any, T]) -> T:
-    started: Future[asyncio.Task[T]] = Future()
-
-    async def main() -> T:
-        task = asyncio.create_task(work)
-        started.set_result(task)
-        return await task
-
-    with ThreadPoolExecutor(1, thread_name_prefix="coevolve") as thread:
-        try:
-            return thread.submit(asyncio.run, main()).result()
-        except KeyboardInterrupt:
-            task = started.result()
-            with suppress(RuntimeError):  # The loop has closed already.
-                task.get_loop().call_soon_threadsafe(task.cancel)
-            raise

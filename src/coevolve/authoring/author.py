@@ -11,10 +11,11 @@ from coevolve.authoring.drafting import drafted, vet
 from coevolve.authoring.fault import Unusable
 from coevolve.authoring.markers import regions
 from coevolve.authoring.replies import Parts, Subtask, read_reply
-from coevolve.authoring.templating import Templates, clipped
+from coevolve.authoring.templating import Templates
 from coevolve.core.chat import Model, Reply, Request
 from coevolve.core.context import Context
 from coevolve.core.execution import Prover
+from coevolve.core.text import clipped
 from coevolve.core.usage import Usage
 
 # Another turn would only make these worse: the request is too long already, or the model will not do it.

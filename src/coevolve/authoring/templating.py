@@ -11,6 +11,7 @@ from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader, St
 
 from coevolve.core.errors import InputError, did_you_mean
 from coevolve.core.identity import content_id
+from coevolve.core.text import clipped
 
 SHIPPED = Path(__file__).with_name("templates")
 SUFFIX = ".jinja"
@@ -66,14 +67,6 @@ def fenced(text: str, language: str = "") -> str:
     """The text in a fence that nothing inside it can close."""
     ticks = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
     return f"{ticks}{language}\n{text.rstrip()}\n{ticks}"
-
-
-def clipped(text: object, limit: int = 2000) -> str:
-    """The start and the end of a long text, where a traceback has its cause."""
-    whole = str(text)
-    if len(whole) <= limit:
-        return whole
-    return f"{whole[: limit - limit // 2]} [... {len(whole) - limit} characters ...] {whole[len(whole) - limit // 2 :]}"
 
 
 @cache

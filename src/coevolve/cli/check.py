@@ -19,7 +19,7 @@ def check(
     """Validate a task, try its seeds, and estimate calls and cost."""
     from coevolve.api import checking
     from coevolve.api.engine import prepare
-    from coevolve.api.running import wait_for
+    from coevolve.core.blocking import wait_for
 
     with prints_aside():
         findings = wait_for(checking.check(prepare(folder, {}, changes=changes or ()), run_pipeline=run_pipeline))

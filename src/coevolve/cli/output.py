@@ -3,12 +3,13 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Annotated
 
 import typer
 
+from coevolve.core.atomic import replacing
 from coevolve.core.errors import InputError, Outage
 from coevolve.report.words import plain
 
@@ -59,18 +60,11 @@ def destination(path: Path | None) -> Iterator[IO[str]]:
         return
     if path.name.startswith("run.db"):
         raise InputError(f"{path} is the name of a run's database. Choose another file.")
-    target = path.resolve()
     # A pipe or a device is written to, never replaced.
-    draft = target if target.exists() and not target.is_file() else target.with_name(f".{target.name}.part")
+    place = nullcontext(path) if path.exists() and not path.is_file() else replacing(path)
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-                yield file
-            draft.replace(target)
-        finally:
-            if draft != target:
-                draft.unlink(missing_ok=True)
+        with place as draft, draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            yield file
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror}. Choose another place with --out.") from None
     say(f"Wrote {path}", aside=True)

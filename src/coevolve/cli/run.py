@@ -25,8 +25,9 @@ def run(
     """Run a task, or resume it."""
     from coevolve.api.engine import prepare
     from coevolve.api.run_folder import fresh_folder
-    from coevolve.api.running import execute, wait_for
+    from coevolve.api.running import execute
     from coevolve.cli.progress import progress
+    from coevolve.core.blocking import wait_for
 
     try:
         with prints_aside():

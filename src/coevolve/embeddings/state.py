@@ -2,14 +2,12 @@
 
 import json
 import logging
-import os
-import shutil
-import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import blake2b
 from pathlib import Path
 
+from coevolve.core.atomic import replacing
 from coevolve.core.errors import InputError, Outage
 from coevolve.core.identity import Json
 from coevolve.embeddings.identity import ModelIdentity
@@ -102,7 +100,8 @@ def _keep_aside(file: Path, content: bytes) -> Path:
     aside = file.with_name(f"{file.name}.damaged-{blake2b(content, digest_size=4).hexdigest()}")
     try:
         if not aside.exists():
-            _write_atomically(aside, content)
+            with replacing(aside) as draft:
+                draft.write_bytes(content)
     except OSError as error:
         raise InputError(
             f"{file} is damaged, and no copy can be kept beside it: {error.strerror}. Repair it, or move it away."
@@ -115,21 +114,7 @@ def save_state(path: Path, state: State) -> None:
     if read_state(path) == state:
         return
     try:
-        _write_atomically(path.resolve(), state.to_text().encode())
+        with replacing(path) as draft:
+            draft.write_bytes(state.to_text().encode())
     except OSError as error:
         raise Outage(f"The state cannot be saved to {path}: {error.strerror}. Mend that, and run again.") from None
-
-
-def _write_atomically(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
-    try:
-        with draft.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

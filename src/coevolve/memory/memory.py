@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from coevolve.authoring.templating import Templates
+from coevolve.core.blocking import Blocking
 from coevolve.core.errors import InputError, Outage
 from coevolve.core.space import nested
 from coevolve.memory.answering import Answer, answer_request
-from coevolve.memory.blocking import Blocking
 from coevolve.memory.config import complete, from_state, read_config
 from coevolve.memory.facts import Fact, Source
 from coevolve.memory.interpreter import Interpreter

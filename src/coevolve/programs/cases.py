@@ -86,7 +86,7 @@ class Case:
         if sum(map(len, texts)) > SHOWN:
             room = max(80, SHOWN // sum(len(text) > SHOWN // len(texts) for text in texts))
             texts = [
-                clipped(text, room)
+                abbreviated(text, room)
                 + (f" (length {len(value)})" if len(text) > room and isinstance(value, Sized) else "")
                 for text, value in zip(texts, self.values, strict=True)
             ]
@@ -127,12 +127,13 @@ class Suite:
         return self.trial.ok and bool(self.trial.detail["checks"])
 
 
-def clipped(text: str, most: int = SHOWN) -> str:
+def abbreviated(text: str, most: int = SHOWN) -> str:
+    """A value on one line, in no more than `most` characters."""
     return text if len(text) <= most else f"{text[: most - 40]} ... {text[-35:]}"
 
 
 def shown(value: Any) -> str:
-    return clipped(literal(value))
+    return abbreviated(literal(value))
 
 
 def with_effects(result: str, effects: Mapping[str, Any], *, raised: bool) -> str:

@@ -10,9 +10,10 @@ from typing import TypeVar
 from coevolve.core.candidate import Candidate
 from coevolve.core.fitness import Scored
 from coevolve.core.identity import Json
+from coevolve.core.text import clipped
 from coevolve.report.candidates import fitness_of, parent_diff, status_of, text_of
 from coevolve.report.model import RunReport, TrackReport
-from coevolve.report.words import clipped, number, plain
+from coevolve.report.words import number, plain
 from coevolve.store.reader import Reader
 
 T = TypeVar("T")

@@ -7,11 +7,12 @@ from coevolve.core.candidate import Candidate
 from coevolve.core.conclusion import Conclusion, Table, Verdict
 from coevolve.core.fitness import Scored
 from coevolve.core.generation import GenerationStats, TrackInfo
+from coevolve.core.text import clipped
 from coevolve.core.usage import Usage
 from coevolve.report.candidates import best_id, changed_values, diff, track_named
 from coevolve.report.grids import Grid, grid
 from coevolve.report.importance import importance
-from coevolve.report.words import STOP_REASONS, clipped
+from coevolve.report.words import STOP_REASONS
 from coevolve.store.reader import Reader
 
 UNFINISHED = Verdict(kind="unverified", reason="The run has not finished, so its best has met no held-out case yet.")

@@ -5,8 +5,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 from coevolve.core.identity import Json
+from coevolve.core.text import clipped
 from coevolve.report.candidates import best_id, changed_values, diff
-from coevolve.report.words import STOP_REASONS, change, clipped, counted, duration, headline, spend, tone
+from coevolve.report.words import STOP_REASONS, change, counted, duration, headline, spend, tone
 from coevolve.store.reader import Reader
 
 MOST_LINES, MOST_EXAMPLES, VALUE_CHARACTERS = 40, 3, 160

@@ -76,13 +76,6 @@ def change(verdict: Verdict) -> str:
     return text
 
 
-def clipped(text: str, limit: int) -> str:
-    """Keeps both ends, since a traceback says most in its last line."""
-    if len(text) <= limit:
-        return text
-    return f"{text[: limit // 2]} [… {len(text) - limit:,} characters left out …] {text[-limit // 2 :]}"
-
-
 def cell(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()

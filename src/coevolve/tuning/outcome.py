@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from coevolve.authoring.templating import clipped
+from coevolve.core.text import clipped
 from coevolve.core.trial import FREE, OK
 from coevolve.core.usage import Usage
 from coevolve.tuning.service_errors import ServiceFault, service_fault

@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
-from coevolve.authoring.templating import clipped
 from coevolve.core.context import Context
 from coevolve.core.identity import content_id
+from coevolve.core.text import clipped
 from coevolve.core.trial import FREE, OK, Trial
 from coevolve.core.usage import Budget, Usage
 from coevolve.tuning.cases import EXPECTATION, DataCase

@@ -15,7 +15,7 @@ from coevolve.core.generation import Proposal
 from coevolve.core.identity import Json
 from coevolve.core.usage import Usage
 from coevolve.programs.assessor import ProgramAssessor
-from coevolve.programs.cases import clipped
+from coevolve.programs.cases import abbreviated
 from coevolve.programs.evaluators.assessor import EvaluatorAssessor
 from coevolve.programs.problem import EVALUATOR, Problem, candidate_of
 from coevolve.programs.statement import Statement
@@ -110,7 +110,7 @@ class EvaluatorWriter(Writer, Operator):
         for credit in credits:
             child = credit.child
             if credit.attempt.origin.model and child and child.fitness.valid and not any(child.fitness.case_scores):
-                tried = "; ".join(clipped(self._harness.show(case), 80) for case in child.evaluation.cases[:3])
+                tried = "; ".join(abbreviated(self._harness.show(case), 80) for case in child.evaluation.cases[:3])
                 setback = f"An evaluator with cases such as {tried} exposed nothing."
                 self._setbacks = [*self._setbacks, setback][-SETBACKS_SHOWN:]
 

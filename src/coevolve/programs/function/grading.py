@@ -9,7 +9,7 @@ from coevolve.core.execution import Call, Execution, Outcome
 from coevolve.core.identity import content_id
 from coevolve.core.trial import Trial
 from coevolve.mutators.comparison import differing_effect, same
-from coevolve.programs.cases import Case, clipped, shown, with_effects
+from coevolve.programs.cases import Case, abbreviated, shown, with_effects
 from coevolve.programs.function.anchor import Anchor, as_number, finite
 from coevolve.programs.function.calls import NotLoaded, ending, run_calls
 from coevolve.programs.harness import DESCRIBED
@@ -51,7 +51,9 @@ async def objections(anchor: Anchor, evaluator: str, answers: Sequence[tuple[Cas
         outcomes = await run_calls(anchor.sandbox, execution, calls)
     except NotLoaded as error:
         return [str(error)] * len(calls)
-    return [clipped(ending(each)) if not each.ok else None if each.value else "it returned False" for each in outcomes]
+    return [
+        abbreviated(ending(each)) if not each.ok else None if each.value else "it returned False" for each in outcomes
+    ]
 
 
 def matches(case: Case, outcome: Outcome) -> bool:
@@ -70,7 +72,7 @@ def reworded(function: str, cases: Sequence[Case], row: Mapping[str, Trial]) -> 
     case = min(changed, key=lambda each: len(each.args))
     return (
         f"An error's text changed in {len(changed)} of the cases: {case.call(function)} now says "
-        f"{row[case.id].feedback!r}, where the seed says {clipped(case.message)!r}."
+        f"{row[case.id].feedback!r}, where the seed says {abbreviated(case.message)!r}."
     )
 
 
@@ -82,7 +84,7 @@ def _wrong_effect(case: Case, outcome: Outcome) -> str:
 
 def _told(case: Case, outcome: Outcome) -> str:
     """What the program did, as far as the case compares it."""
-    result = shown(outcome.value) if outcome.ok else clipped(ending(outcome))
+    result = shown(outcome.value) if outcome.ok else abbreviated(ending(outcome))
     if lines := _LINE.findall(outcome.traceback):
         result += f" (line {lines[-1]})"
     if case.expected_effects is None:
@@ -104,7 +106,7 @@ def _at_sight(anchor: Anchor, case: Case, outcome: Outcome) -> Trial | None:
     if not outcome.ok:
         if outcome.status != "raised" or not matches(case, outcome):
             return Trial(outcome.status, feedback=_told(case, outcome))
-        return Trial(feedback=clipped(outcome.message)) if case.message not in ("", outcome.message) else PASSED
+        return Trial(feedback=abbreviated(outcome.message)) if case.message not in ("", outcome.message) else PASSED
     if anchor.scores:
         return None
     if not case.answered:
@@ -131,7 +133,7 @@ def _ruling(anchor: Anchor, outcome: Outcome, reply: Outcome) -> Trial:
     if (score := finite(reply)) is not None:
         return Trial(metrics={"score": score})
     if reply.status == "raised":
-        return Trial(NOT_ALLOWED, feedback=f"{shown(outcome.value)}, which is refused: {clipped(ending(reply))}")
+        return Trial(NOT_ALLOWED, feedback=f"{shown(outcome.value)}, which is refused: {abbreviated(ending(reply))}")
     return Trial(NO_SCORE, feedback=f"{shown(outcome.value)}, whose score {shown(reply.value)} is no finite number")
 
 

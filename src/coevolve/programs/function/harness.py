@@ -8,7 +8,7 @@ from coevolve.authoring.fault import Unusable
 from coevolve.core.context import Context
 from coevolve.core.execution import Call, Execution, Limits, Outcome
 from coevolve.core.trial import Trial
-from coevolve.programs.cases import Case, clipped
+from coevolve.programs.cases import Case, abbreviated
 from coevolve.programs.function.anchor import Anchor
 from coevolve.programs.function.calls import PATIENCE, NotLoaded, run_calls
 from coevolve.programs.function.grading import ANCHOR_FAULT, judge
@@ -80,7 +80,7 @@ class FunctionHarness:
             if race and all(trial.ok for trial in trials):
                 return await self._race(source, cases, trials)
         except NotLoaded as error:
-            return [Trial(NOT_LOADED, feedback=clipped(str(error)))] * len(cases)
+            return [Trial(NOT_LOADED, feedback=abbreviated(str(error)))] * len(cases)
         return trials
 
     async def outcomes(

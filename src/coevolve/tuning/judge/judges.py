@@ -6,11 +6,12 @@ from statistics import fmean
 from typing import Any, Protocol
 
 from coevolve.authoring.fault import Unusable
-from coevolve.authoring.templating import Templates, clipped
+from coevolve.authoring.templating import Templates
 from coevolve.core.chat import Model, Request
 from coevolve.core.context import Context
 from coevolve.core.errors import InputError
 from coevolve.core.identity import content_id
+from coevolve.core.text import clipped
 from coevolve.core.usage import Usage
 from coevolve.models.roles import typical_usage
 from coevolve.tuning.expectation import EXPECTATION_FIELDS, examine, expectation

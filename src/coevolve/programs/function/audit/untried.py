@@ -10,7 +10,7 @@ from typing import Any
 from coevolve.core.candidate import Candidate
 from coevolve.core.execution import Call, Execution
 from coevolve.mutators.inputs.literals import literal
-from coevolve.programs.cases import Case, clipped, smallest_first
+from coevolve.programs.cases import Case, abbreviated, smallest_first
 from coevolve.programs.function.audit.enlarging import extent
 from coevolve.programs.function.input_mutator import InputMutator
 from coevolve.programs.function.problem import parse, signature_in
@@ -53,7 +53,7 @@ def _never_varied(values: dict[str, list[Any]]) -> str:
         first = literal(given[0])
         if all(literal(value) == first for value in given):
             passed = given[0] is not _NOT_PASSED
-            told.append(f"{name} (always {clipped(first, 60)})" if passed else f"{name} (never passed)")
+            told.append(f"{name} (always {abbreviated(first, 60)})" if passed else f"{name} (never passed)")
     return f"Parameters that never varied: {', '.join(told)}." if told else ""
 
 
@@ -62,7 +62,7 @@ def _largest(values: dict[str, list[Any]]) -> str:
     for name, given in values.items():
         if extent(largest := max(given, key=extent)):
             told.append(f"{name} = {literal(largest)}" if type(largest) is int else f"len({name}) = {len(largest)}")
-    return f"No input was larger than {', '.join(clipped(each, 80) for each in told)}." if told else ""
+    return f"No input was larger than {', '.join(abbreviated(each, 80) for each in told)}." if told else ""
 
 
 async def _unrun_lines(mutator: InputMutator, source: str, cases: Sequence[Case]) -> list[int]:
