@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from coevolve.core.candidate import Candidate
 from coevolve.core.fitness import Descriptor, Fitness, Objective, Scored
 from coevolve.core.settings import SelectionStrategy
-from coevolve.search.archives import Elitist, MapElites, Nsga2, front
+from coevolve.search.archives import Elitist, MapElites, Nsga2, Specialists, front
 from coevolve.search.pareto import crowding, ranks, spread
 from coevolve.search.selection import Selection
 
@@ -19,6 +19,7 @@ ARCHIVES = [
     MapElites((Descriptor("size", (2, 4)),)),
     Nsga2(1, OBJECTIVES),
     Nsga2(4, OBJECTIVES),
+    Specialists(3, 1, (Descriptor("size", (2, 4)),)),
 ]
 
 
@@ -102,3 +103,12 @@ def test_each_selection_draws_in_its_own_proportions_and_never_a_failure(strateg
     drawn = Counter(names(selection.draw(rng) for _ in range(4000)))
     assert [drawn[n] / 4000 for n in range(3)] == pytest.approx(shares, abs=0.03)
     assert drawn[3] == 0
+
+
+def test_a_weak_candidate_survives_as_the_only_one_that_solves_a_case():
+    rows = [(1, 1, 1, 0), (1, 1, 0.9, 0), (1, 0.9, 0.9, 0), (0.9, 0.9, 0.9, 0), (0.9, 0.9, 0.8, 0), (0, 0, 0, 1)]
+    entrants = [
+        Scored(Candidate.of_values("config", {"n": n}), Fitness("p", sum(row), case_scores=row))
+        for n, row in enumerate(rows)
+    ]
+    assert names(Specialists(4, 1).survivors(entrants)) == [0, 1, 2, 5]
