@@ -3,7 +3,7 @@ BIN := .venv/bin
 RUNS := runs/demo
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint
+.PHONY: demo test test-slow lint
 
 demo: .venv/.base
 	@rm -rf $(RUNS)
@@ -15,7 +15,11 @@ demo: .venv/.base
 # The tests start hundreds of processes. Under PYTHONDONTWRITEBYTECODE, each would compile the package again.
 test: .venv/.dev
 	@$(BIN)/python -m compileall -q src
-	$(BIN)/python -m pytest --numprocesses auto --dist loadgroup $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --dist loadgroup -m 'not slow' $(ARGS)
+
+test-slow: .venv/.dev
+	@$(BIN)/python -m compileall -q src
+	$(BIN)/python -m pytest --numprocesses auto --dist loadgroup -m slow $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
