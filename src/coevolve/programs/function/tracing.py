@@ -118,4 +118,4 @@ def _branches(letter: str, run: Outcome) -> set[str]:
 
 @cache
 def _probe_source() -> str:
-    return files(__package__).joinpath("probe.py").read_text(encoding="utf-8")
+    return files(__package__).joinpath("mutant_probe.py").read_text(encoding="utf-8")
