@@ -1,6 +1,5 @@
 import json
 import socket
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -13,8 +12,9 @@ from coevolve.embeddings.state import read_state
 from tests.support.chat_server import chat_server
 from tests.support.command import coevolve
 from tests.support.embedding_server import embedder_on, numbered
+from tests.support.paths import ROOT
 
-EXAMPLE = Path(__file__).parents[3] / "examples" / "chunking"
+EXAMPLE = ROOT / "examples" / "chunking"
 CASES = [{"query": f"w{n}"} for n in range(10)]
 
 

@@ -17,6 +17,7 @@ from tests.support.three_tracks import rows
 TRACKS = ("prompt", "program", "evaluator")
 
 
+@pytest.mark.slow
 def test_the_recorded_replies_move_every_track_and_expose_a_champion(tmp_path, monkeypatch):
     """Each track gets its replies in their order, whatever it asks, so a template may be reworded."""
     monkeypatch.chdir(folder := ROOT / "tests/recorded/score")
@@ -44,6 +45,7 @@ def llama():
 @pytest.mark.downloads
 @pytest.mark.xdist_group("llama")
 @pytest.mark.parametrize("provider", ["openai", "anthropic"])
+@pytest.mark.slow
 def test_a_small_model_on_llama_cpp_gets_programs_admitted_and_its_bad_replies_counted(tmp_path, llama, provider):
     model = {"name": f"{provider}:chat", "base_url": llama, "temperature": 0, "concurrency": 1}
     task = ProgramTask(

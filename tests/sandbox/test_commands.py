@@ -82,9 +82,9 @@ def test_a_scratch_folder_is_removed_whatever_it_holds(sandbox):
 
 @pytest.mark.skipif(not os.path.exists("/bin/ps"), reason="needs ps: apt install procps")
 def test_without_proc_the_tree_asks_ps(monkeypatch):
-    (read,) = process_tree.Census(os.getpid()).alone()
+    (read,) = process_tree.ProcessTree(os.getpid()).alone()
     monkeypatch.setattr(process_tree, "_HAS_PROC", False)
-    asked = process_tree.Census(os.getpid()).alone()[0]
+    asked = process_tree.ProcessTree(os.getpid()).alone()[0]
     assert (asked.pid, asked.parent) == (read.pid, read.parent)
     assert asked.memory == pytest.approx(read.memory, rel=0.5)
 

@@ -105,8 +105,7 @@ def test_a_budget_that_ends_inside_the_verdict_judges_the_pairs_that_fit(tmp_pat
         return config["c"]["x"]
 
     keys = {"parameters": SWITCH, "cases": [{"n": n} for n in range(50)], "search": {"concurrency": 1}}
-    run(tmp_path, pipeline, **keys)
-    spent = 2 * 50 + 2 * 10
+    spent = run(tmp_path, pipeline, **keys).usage.dollars
     result = run(tmp_path, pipeline, test=[{"n": n} for n in range(100, 120)], budget={"dollars": spent + 16}, **keys)
     assert (result.verdict, result.usage.dollars) == ("improved", spent + 16)
     assert 6 <= result.evidence.cases <= 8

@@ -123,7 +123,7 @@ def test_a_program_loses_if_a_caller_can_tell_it_from_the_seed(sandbox, tmp_path
 
 def test_a_failure_says_what_became_of_the_arguments(sandbox):
     anchor, [case] = admitted(sandbox, program("xs.sort()"), ([2, 1],))
-    assert case.complaint("f", *trials(anchor, program("pass"), [case])) == (
+    assert FunctionHarness(anchor).complaint(case, *trials(anchor, program("pass"), [case])) == (
         "f([2, 1]): expected None, and leaves the arguments as ([1, 2],), got None, and leaves the arguments unchanged"
     )
 

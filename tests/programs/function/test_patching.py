@@ -9,13 +9,13 @@ from coevolve.programs.function.patching.improving import different, faster
 from coevolve.programs.function.patching.repair import repair
 from coevolve.programs.function.patching.validation import PatchValidation
 from tests.support.functions import function, loaded
-from tests.support.problems import scout_of
+from tests.support.problems import mutator_of
 
 
 def searched(sandbox, search, program, reference, inputs, *more):
     async def run():
-        scout = await scout_of(sandbox, program, reference.replace("def f(", "def reference("), inputs)
-        return await search(PatchValidation(sandbox, "f", scout.limits, {}), program, scout.home, Random(0), *more)
+        mutator = await mutator_of(sandbox, program, reference.replace("def f(", "def reference("), inputs)
+        return await search(PatchValidation(sandbox, "f", mutator.limits, {}), program, mutator.home, Random(0), *more)
 
     return asyncio.run(run())
 
