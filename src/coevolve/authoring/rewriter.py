@@ -1,5 +1,6 @@
 """The prompt rewriter: what a model is asked when a prompt is to be improved, and the form that it must keep."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,6 +8,9 @@ from coevolve.authoring.brief import PROSE, Brief, Check, Draft
 from coevolve.authoring.fault import Unusable
 from coevolve.core.context import Context
 from coevolve.core.parameter import ParameterDef, placeholders_in
+
+# The braces of \boxed{label}, \frac{a}{b} and x_{i} hold no placeholder.
+LATEX = re.compile(r"(\\[A-Za-z]+|[_^])(\{+[^{}]*\}+)+")
 
 
 def rewrite_brief(
@@ -52,5 +56,5 @@ def _require_placeholders(text: str, parameter: ParameterDef, parent: str) -> No
     if fault := parameter.fault(text):
         raise Unusable("placeholder", f"That is a prompt {fault}. Put it back.")
     known = [*(parameter.placeholders or ()), *placeholders_in(parent)]
-    if known and (invented := [name for name in placeholders_in(text) if name not in known]):
+    if known and (invented := [name for name in placeholders_in(LATEX.sub("", text)) if name not in known]):
         raise Unusable("placeholder", f"Nothing will fill in {{{invented[0]}}}. Use only the placeholders given.")

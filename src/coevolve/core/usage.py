@@ -50,3 +50,8 @@ class Budget:
                     f"budget.{cap.name} is {value}, but a cap is finite, and 0 or more. Leave it out for no cap.",
                     key=("budget", cap.name),
                 )
+
+    @property
+    def caps_calls(self) -> bool:
+        """Whether it limits model calls: their number, their tokens or their price."""
+        return (self.calls, self.tokens, self.dollars) != (None, None, None)

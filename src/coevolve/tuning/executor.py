@@ -25,6 +25,7 @@ class PipelineExecutor:
     or changes the values around it, which its owner would expect to see changed. There a plain one runs on threads.
 
     `processes` overrules that choice. With `remote`, the workers are on other machines, and are used wherever possible.
+    `capped` says that the budget limits model calls.
     """
 
     def __init__(
@@ -36,9 +37,10 @@ class PipelineExecutor:
         processes: bool | None = None,
         remote: bool = False,
         timeout: float | None = None,
+        capped: bool = False,
     ) -> None:
         self.pipeline = pipeline
-        self._roles, self._workers, self._timeout = roles, workers, timeout
+        self._roles, self._workers, self._timeout, self._capped = roles, workers, timeout, capped
         self._insist = bool(processes or remote)
         self._away: bool | None = False if processes is False or workers is None else None
         self._deciding = asyncio.Lock()
@@ -106,8 +108,8 @@ class PipelineExecutor:
 
     async def _here(self, invocations: Sequence[Invocation], context: Context) -> list[PipelineOutcome]:
         calls = [
-            PipelineCall(self.pipeline, invocation, ModelAccess(self._roles, context, invocation.repeat))
-            for invocation in invocations
+            PipelineCall(self.pipeline, each, ModelAccess(self._roles, context, each.repeat, capped=self._capped))
+            for each in invocations
         ]
         if not self.pipeline.is_async and self._timeout is None:
             await _on_a_thread(partial(_begin, calls))

@@ -146,7 +146,8 @@ class PipelineCall:
             seconds = max(seconds + self._line.latency_owed, 0.0)
             dollars = (usage + self._line.usage).dollars
             metrics = {**({"cost": dollars} if dollars is not None else {UNPRICED: self._line.usage.calls}), **metrics}
-        return replace(outcome, metrics=metrics, usage=usage, seconds=seconds)
+        asked = self._line.trace if self._line else ()
+        return replace(outcome, metrics=metrics, usage=usage, seconds=seconds, trace=(*asked, *outcome.trace))
 
 
 def takes_run(function: Callable[..., Any]) -> bool:

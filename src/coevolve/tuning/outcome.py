@@ -4,7 +4,7 @@ import math
 import reprlib
 import traceback
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from decimal import Decimal
 from numbers import Real
 from pathlib import Path
@@ -16,6 +16,7 @@ from coevolve.core.text import clipped
 from coevolve.core.trial import FREE, OK
 from coevolve.core.usage import Usage
 from coevolve.tuning.service_errors import ServiceFault, service_fault
+from coevolve.tuning.trace import ModuleCall
 
 LONGEST_FEEDBACK = 4000
 # Sums and squares of larger numbers overflow.
@@ -37,11 +38,13 @@ class PipelineOutcome:
     usage: Usage = FREE
     seconds: float = 0.0
     service: ServiceFault = ""
+    output: str = ""
+    trace: tuple[ModuleCall, ...] = ()
 
 
 def returned(result: Any) -> PipelineOutcome:
     """A number is the metric "score", a text is an answer, and a pair is either of those with side information."""
-    side = None
+    side: Any = None
     if isinstance(result, tuple) and len(result) == 2:
         result, side = result
     if isinstance(result, str):
@@ -58,6 +61,8 @@ def returned(result: Any) -> PipelineOutcome:
         answer=_text(result["answer"]) if "answer" in result else None,
         context=_text(result.get("context")),
         unusable=tuple(name for name, value in numbers.items() if not abs(value) <= LARGEST),
+        output="" if "output" in numbers else _text(result.get("output")),
+        trace=() if "trace" in numbers else _trace(result.get("trace")),
     )
 
 
@@ -68,6 +73,14 @@ def raised(error: BaseException) -> PipelineOutcome:
         del story.stack[0]
     feedback = clipped("".join(story.format()).strip(), LONGEST_FEEDBACK)
     return PipelineOutcome("error", feedback=feedback, service=service_fault(error))
+
+
+def _trace(value: Any) -> tuple[ModuleCall, ...]:
+    """A list of mappings with some of ModuleCall's keys is so many calls. Anything else is the text of one."""
+    keys = {each.name for each in fields(ModuleCall)}
+    if isinstance(value, list | tuple) and all(isinstance(each, Mapping) and each.keys() <= keys for each in value):
+        return tuple(ModuleCall(**{key: _text(text) for key, text in each.items()}) for each in value)
+    return (ModuleCall(output=text),) if (text := _text(value)) else ()
 
 
 def _is_number(value: Any) -> bool:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 from coevolve.core.context import Context
-from coevolve.core.identity import content_id
+from coevolve.core.identity import Json, content_id
+from coevolve.core.space import flat
 from coevolve.core.text import clipped
 from coevolve.core.trial import FREE, OK, Trial
 from coevolve.core.usage import Budget, Usage
@@ -21,6 +22,7 @@ from coevolve.tuning.judge.score import Unscored
 from coevolve.tuning.outcome import LARGEST, PipelineOutcome
 from coevolve.tuning.retrying import Retrier
 from coevolve.tuning.scorer import UNSCORED, Config
+from coevolve.tuning.trace import LONGEST_TEXT, stored
 
 # Quick trials travel together, in batches of about this many seconds, which is all that a crash can then cost.
 BATCH_SECONDS, LARGEST_BATCH = 0.2, 100
@@ -62,7 +64,10 @@ class Judging:
 
 
 class PipelineScorer:
-    """Fits `tuning.scorer.Scorer`. `asking` is the likely cost of the pipeline's own calls in one trial."""
+    """Fits `tuning.scorer.Scorer`. `asking` is the likely cost of the pipeline's own calls in one trial.
+
+    A trial keeps its trace only where there are `prompts`, the dotted names of those that a model may rewrite.
+    """
 
     def __init__(
         self,
@@ -74,14 +79,16 @@ class PipelineScorer:
         seed: int,
         budget: Budget,
         asking: Usage = FREE,
+        prompts: Sequence[str] = (),
     ) -> None:
+        self._prompts = prompts
         self._executor, self._goal, self._judging, self._seed = executor, goal, judging, seed
         self._may_judge = judging.always or bool({*JUDGED, *judging.dimensions} & set(goal.names))
         self.fingerprint = {**fingerprint, "judge": judging.judge.fingerprint if self._may_judge else ""}
         self.cost = asking + (judging.judge.estimate() if judging.always or "quality" in goal.names else FREE)
         self._hiding = True if judging.always else None if self._may_judge else False
         # Under a cap on calls, who gets the last one must not depend on how trials were batched.
-        self._capped = (budget.calls, budget.tokens, budget.dollars) != (None, None, None)
+        self._capped = budget.caps_calls
         self._probing = asyncio.Lock()
         self._retrier = Retrier()
         self._paying = False
@@ -101,7 +108,9 @@ class PipelineScorer:
         for outcome in outcomes:
             self._seconds += (outcome.seconds - self._seconds) * (1 if self._seconds == BATCH_SECONDS else 0.1)
             self._paying |= outcome.usage != FREE
-        return [await self._trial(outcome, case, context) for outcome, case in zip(outcomes, cases, strict=True)]
+        values = flat(config) if self._prompts else {}
+        prompts = {name: values[name] for name in self._prompts}
+        return [await self._trial(each, case, prompts, context) for each, case in zip(outcomes, cases, strict=True)]
 
     async def _sit(
         self, config: Config, cases: Sequence[DataCase], repeat: int, context: Context, *, hide: bool
@@ -155,8 +164,10 @@ class PipelineScorer:
             return False
         return self._judging.always or None in self._goal.read(Trial(metrics=outcome.metrics))
 
-    async def _trial(self, outcome: PipelineOutcome, case: DataCase, context: Context) -> Trial:
-        detail = None if outcome.answer is None else {"answer": clipped(outcome.answer, LONGEST_ANSWER)}
+    async def _trial(
+        self, outcome: PipelineOutcome, case: DataCase, prompts: Mapping[str, str], context: Context
+    ) -> Trial:
+        detail = _detail(outcome, prompts)
         trial = Trial(outcome.status, outcome.metrics, outcome.feedback, outcome.usage, outcome.seconds, detail)
         if broken := [name for name in outcome.unusable if name in (*self._goal.names, "score")]:
             return replace(
@@ -196,3 +207,12 @@ class PipelineScorer:
             feedback=feedback,
             detail={**trial.detail, "suggestions": score.suggestions, "judge": self._judging.judge.label},
         )
+
+
+def _detail(outcome: PipelineOutcome, prompts: Mapping[str, str]) -> Json:
+    detail: dict[str, Json] = {} if outcome.answer is None else {"answer": clipped(outcome.answer, LONGEST_ANSWER)}
+    if prompts and outcome.output:
+        detail["output"] = clipped(outcome.output, LONGEST_TEXT)
+    if prompts and outcome.trace:
+        detail["trace"] = stored(outcome.trace, prompts)
+    return detail or None

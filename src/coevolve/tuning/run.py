@@ -4,52 +4,91 @@ import asyncio
 import math
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from random import Random
 from typing import Any
 
-from coevolve.core.chat import Model, Request
+from coevolve.core.chat import Model, Reply, Request
 from coevolve.core.context import Context
 from coevolve.core.errors import CoevolveError, InputError, did_you_mean
 from coevolve.core.usage import Usage
 from coevolve.embeddings.embedder import Embedder
 from coevolve.models.roles import CHAT_ROLES, Roles
+from coevolve.tuning.trace import ModuleCall
+
+
+@dataclass(eq=False)
+class PendingCall:
+    ask: Callable[[Context], Awaitable[Reply]]
+    reply: Reply | None = None
 
 
 class ModelAccess:
     """One trial's way to the task's models. Make it on the engine's loop.
 
     `halt` keeps what must stop the trial, such as an outage, even if the pipeline catches it. A reply from the journal
-    counts with the cost and the latency that it first had.
+    counts with the cost and the latency that it first had. Calls may overlap. Where the budget is `capped`, those that
+    wait go together, and later ones after them, so that who gets the last call does not depend on timing.
     """
 
-    def __init__(self, roles: Roles, context: Context, repeat: int) -> None:
+    def __init__(self, roles: Roles, context: Context, repeat: int, *, capped: bool) -> None:
         self.loop = asyncio.get_running_loop()
         self.halt: CoevolveError | None = None
         self.usage = Usage()
         self.latency_owed = 0.0
-        self._roles, self._context, self._repeat = roles, context, repeat
+        self._roles, self._context, self._repeat, self._capped = roles, context, repeat, capped
         self._asked: Counter[tuple[str, Request]] = Counter()
         self._turn = asyncio.Lock()
+        self._pending: list[PendingCall] = []
+        self._calls: list[ModuleCall] = []
+        self._overlapped = False
+        self._last_reply_at = 0.0
+
+    @property
+    def trace(self) -> list[ModuleCall]:
+        """The calls in order. Those that overlapped have no order that would repeat, and are sorted."""
+        return sorted(self._calls, key=astuple) if self._overlapped else self._calls
 
     async def ask(self, role: str, request: Request) -> str:
-        async with self._turn:
-            started = time.perf_counter()
-            try:
-                model = self._model(role)
-                # Equal requests share a reply across the run, but a trial that asks five times wants five replies.
-                self._asked[model.name, request] += 1
-                tag = f"{self._repeat}/{self._asked[model.name, request]}"
-                reply = await self._context.ask(model, request, shared_as=tag)
-            except CoevolveError as error:
-                self.halt = error
-                raise
-            self.usage += reply.usage
-            self.latency_owed += reply.seconds - (time.perf_counter() - started)
+        started = time.perf_counter() + self.latency_owed
+        try:
+            model = self._model(role)
+            # Equal requests share a reply across the run, but a trial that asks five times wants five replies.
+            self._asked[model.name, request] += 1
+            tag = f"{self._repeat}/{self._asked[model.name, request]}"
+            reply = await self._reply(PendingCall(lambda context: context.ask(model, request, shared_as=tag)))
+        except CoevolveError as error:
+            self.halt = error
+            raise
+        self.usage += reply.usage
+        self._last_reply_at = max(self._last_reply_at, started + reply.seconds)
+        self.latency_owed = self._last_reply_at - time.perf_counter()
+        self._calls.append(ModuleCall(input="\n\n".join([request.system, *request.turns]).strip(), output=reply.text))
         if reply.finish in ("refused", "rejected"):
             raise RuntimeError(f"The request to {model.name} was {reply.finish}: {reply.text[:300]}")
         return reply.text
+
+    async def _reply(self, call: PendingCall) -> Reply:
+        self._overlapped |= bool(self._pending)
+        self._pending.append(call)
+        try:
+            await asyncio.sleep(0)  # Lets the calls that were gathered with this one arrive.
+            if not self._capped:
+                return await call.ask(self._context)
+            async with self._turn:
+                if self.halt:
+                    raise self.halt
+                if call.reply is None:
+                    waiting = [each for each in self._pending if each.reply is None]
+                    replies = await self._context.gather([each.ask for each in waiting])
+                    for each, reply in zip(waiting, replies, strict=True):
+                        each.reply = reply
+            assert call.reply
+            return call.reply
+        finally:
+            self._pending.remove(call)
 
     def _model(self, role: str) -> Model:
         if role not in CHAT_ROLES:

@@ -32,5 +32,6 @@ class Scorer(Protocol):
     async def score(self, config: Config, cases: Sequence[DataCase], repeat: int, context: Context) -> Sequence[Trial]:
         """A trial for each case. What the configuration got wrong is a status; only outages and bugs raise.
 
-        A trial's `detail` may hold the "answer" and a judge's "suggestions", which the prompt rewriter reads.
+        A trial's `detail` may hold the "answer", other "output", the "trace" of `tuning.trace` and a judge's
+        "suggestions", which the prompt rewriter reads.
         """

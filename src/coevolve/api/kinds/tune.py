@@ -151,7 +151,7 @@ class TuneTask(TuningKeys):
         return TuningJob(
             space=space,
             split=split,
-            scorer=scorer(self.pipeline, ("pipeline",)),
+            scorer=scorer(self.pipeline, ("pipeline",), prompts=space.prompts),
             goal=goal,
             settings=resources.settings,
             budget=resources.budget,
@@ -170,6 +170,8 @@ class TuneTask(TuningKeys):
         resources: Resources,
         given: str | Callable[..., Any],
         key: tuple[str, ...],
+        *,
+        prompts: Sequence[str] = (),
     ) -> PipelineScorer:
         target = _source(given, key, resources) if isinstance(given, str) else given
         if isinstance(target, SourceFunction):
@@ -190,6 +192,7 @@ class TuneTask(TuningKeys):
             processes=self.processes,
             remote=resources.remote,
             timeout=self.timeout,
+            capped=resources.budget.caps_calls,
         )
         return PipelineScorer(
             executor,
@@ -199,6 +202,7 @@ class TuneTask(TuningKeys):
             seed=resources.settings.seed,
             budget=resources.budget,
             asking=typical_usage(asked[0], read=TYPICAL_READ, written=TYPICAL_WRITTEN) if asked else FREE,
+            prompts=prompts,
         )
 
 
