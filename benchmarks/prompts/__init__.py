@@ -1,0 +1,1 @@
+"""Prompt tuning beside GEPA, on simulated worlds and on one real task."""
