@@ -24,6 +24,7 @@ def played(writer, arms, generations=30):
     for _ in range(generations):
         names = [writer.choose(rng).name for _ in range(8)]
         gains = [arms[name][1] if rng.random() < arms[name][0] else None for name in names]
+        writer.age()
         writer.credit([Credit(attempt(n, arms[n][2]), gain=gain) for n, gain in zip(names, gains, strict=True)])
         chosen += names
     return {name: count / (len(chosen) / 2) for name, count in Counter(chosen[len(chosen) // 2 :]).items()}

@@ -61,6 +61,7 @@ class Climb(Assessor):
     scorer: str = "v1"
     anchor: str = "v1"
     exhausted_at: int | None = None
+    width: int | None = None
     played: list = field(default_factory=list)
     generation: int = 0
     lead = "number"
@@ -74,6 +75,7 @@ class Climb(Assessor):
             assessor=self,
             population=Population(Elitist(3)),
             selection=Selection(SelectionStrategy.ELITISM, elite_count=3),
+            width=self.width,
         )
         self.tracks = [self.track]
 
@@ -135,6 +137,9 @@ class Stepping(Operator):
 
     def count(self):
         return SLOTS
+
+    def paid(self):
+        return True
 
     def exhausted(self, tried):
         return self.job.generation == self.job.exhausted_at

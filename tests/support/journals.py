@@ -34,7 +34,7 @@ class MadeUpRun:
         self.populations = {info.name: [] for info in self.tracks}
         tracks = [asdict(info) for info in self.tracks]
         self.journal.set_meta(
-            title=text, lead=kind, tracks=tracks, settings=asdict(Settings()), budget=asdict(Budget())
+            title=text, lead=kind, tracks=tracks, settings=Settings().by_key(), budget=asdict(Budget())
         )
         self.journal.warn("odd", 0, text)
 

@@ -16,6 +16,7 @@ def task_schema() -> dict[str, Any]:
         schema["$defs"][each.__name__]["properties"]["kind"] = {"const": kind}
     for closed in ("Settings", "Budget"):
         schema["$defs"][closed]["additionalProperties"] = False
+    del schema["$defs"]["Settings"]["properties"]["given"]
     return {
         "$schema": FileSchema.schema_dialect,
         "title": "coevolve.yaml",

@@ -23,13 +23,14 @@ def merged(*layers: Mapping[str, Any]) -> Settings:
     """Later layers win. The default number of elites yields to a population too small for it."""
     values = {name: value for layer in layers for name, value in layer.items()}
     size = values.get("population_size", Settings.population_size)
-    return Settings(**{"elite_count": max(0, min(Settings.elite_count, size - 1))} | values)
+    fitting: dict[str, Any] = {"elite_count": max(0, min(Settings.elite_count, size - 1))}
+    return Settings(**fitting | values, given=frozenset(values))
 
 
 def _checked(given: Any, shape: type, section: str) -> dict[str, Any]:
     if given is None:
         return {}
-    hints = get_type_hints(shape)
+    hints = {name: hint for name, hint in get_type_hints(shape).items() if name != "given"}
     if not isinstance(given, Mapping):
         raise InputError(f"{section} is {given!r}, but it holds keys, such as {next(iter(hints))}: 5.", key=[section])
     values = {}

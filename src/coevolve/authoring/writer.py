@@ -78,9 +78,11 @@ class Writer(Part):
         arms = list(self.arms.values())
         return self.models[thompson(arms, rng, _costs(arms))]
 
-    def credit(self, credits: Sequence[Credit]) -> None:
+    def age(self) -> None:
         for each in self.arms.values():
             each.fade()
+
+    def credit(self, credits: Sequence[Credit]) -> None:
         for credit in credits:
             if arm := self.arms.get(credit.attempt.origin.model or ""):
                 if not credit.late:

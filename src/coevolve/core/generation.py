@@ -17,11 +17,13 @@ must hold everything it needs from the time of planning, and read no track's sta
 
 @dataclass(frozen=True, slots=True)
 class Planning:
-    """`stream(slot)` is that slot's random stream. `history` ends at the commit that the plan is made from."""
+    """`stream(slot)` is that slot's random stream. `history` ends at the commit that the plan is made from, and knows
+    what the generation's earlier rounds made."""
 
     generation: int
     stream: Callable[[int], Random]
     history: History
+    round: int = 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

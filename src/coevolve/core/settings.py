@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from math import inf, isfinite
-from typing import Literal
+from typing import Any, Literal
 
 from coevolve.core.errors import InputError
 
@@ -27,15 +27,19 @@ RANGES: dict[str, tuple[float, float]] = {
     "convergence_threshold": (0, inf),
     "repeats": (1, inf),
     "concurrency": (1, inf),
+    "width": (1, inf),
     "lag": (0, inf),
     "islands": (1, inf),
     "migration_interval": (0, inf),
 }
+# Whoever sets one of these, even to its default, has asked for the generational algorithm.
+GENERATIONAL_KEYS = frozenset({"elite_count", "mutation_rate", "crossover_rate", "selection", "tournament_size"})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """A `patience` of None never converges, and a `migration_interval` of 0 never migrates."""
+    """A `patience` of None never converges, and a `migration_interval` of 0 never migrates. A `width` of None leaves
+    it to each track. `given` is no key: it names the keys that the task or its user set."""
 
     seed: int = 0
     population_size: int = 10
@@ -52,9 +56,19 @@ class Settings:
     target: float | None = None
     repeats: int = 1
     concurrency: int = 8
+    width: int | None = None
     lag: int = 0
     islands: int = 1
     migration_interval: int = 5
+    given: frozenset[str] = frozenset()
+
+    @property
+    def generational(self) -> bool:
+        """Whether a whole generation is bred from one population, and not each child from the latest results."""
+        return self.lag > 0 or bool(self.given & GENERATIONAL_KEYS)
+
+    def by_key(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "given"}
 
     def __post_init__(self) -> None:
         for name, (low, high) in RANGES.items():

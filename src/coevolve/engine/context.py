@@ -1,8 +1,8 @@
 """The engine's side of `core.context`: the committed past, and one place in the run."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from math import inf
 from random import Random
@@ -23,17 +23,23 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, slots=True)
 class RunHistory:
-    """The run up to the commit of one generation, however many commits have followed."""
+    """The run up to the commit of one generation, however many commits have followed. `recent` are the candidates
+    that the next generation's rounds have made so far."""
 
     journal: Journal
     discovered: Mapping[str, int]
     generation: int
+    recent: Mapping[str, Candidate] = field(default_factory=dict)
+
+    def including(self, candidates: Iterable[Candidate]) -> "RunHistory":
+        new = {each.id: each for each in candidates if not self.tried(each.id)}
+        return replace(self, recent={**self.recent, **new})
 
     def tried(self, candidate_id: str) -> bool:
-        return self.discovered.get(candidate_id, inf) <= self.generation
+        return candidate_id in self.recent or self.discovered.get(candidate_id, inf) <= self.generation
 
     def candidate(self, candidate_id: str) -> Candidate:
-        return self.journal.candidate(candidate_id)
+        return self.recent.get(candidate_id) or self.journal.candidate(candidate_id)
 
     def recorded(self, scorer: str, meetings: Sequence[Meeting]) -> dict[Meeting, Trial]:
         return self.journal.recorded(scorer, meetings)

@@ -28,6 +28,11 @@ class Deadline:
         return time.monotonic() - self.began
 
     @property
+    def left(self) -> float:
+        """Seconds. Infinite with no cap."""
+        return self._seconds - self.elapsed
+
+    @property
     def passed(self) -> bool:
         """Whether no more work may start."""
         return self._abandoned or (self._searching and self.elapsed > self._seconds)

@@ -9,7 +9,7 @@ from math import inf
 
 from coevolve.core.candidate import Attempt
 from coevolve.core.errors import InputError
-from coevolve.core.generation import Planning, Proposal, Step
+from coevolve.core.generation import Assessment, Planning, Proposal, Step
 from coevolve.core.identity import Json, stream
 from coevolve.core.settings import Settings
 from coevolve.core.usage import Budget
@@ -24,6 +24,8 @@ from coevolve.engine.replay import Replay
 from coevolve.engine.resuming import changed, refuse_changes
 from coevolve.engine.steps import attempt, mark_duplicates, summarise, within_budget
 from coevolve.engine.stopping import EarlyStopping, StopReason, stop_reason
+from coevolve.engine.width import Widths
+from coevolve.search.track import Round, Track, Turn
 from coevolve.store.journal import Journal
 
 # How long calls in flight may take to land when the run stops early. Someone who pressed Ctrl-C is waiting.
@@ -33,7 +35,7 @@ GRACE_SECONDS, INTERRUPT_GRACE_SECONDS = 10, 2
 @dataclass(frozen=True)
 class Planned:
     """A generation that is being proposed from the commit `base`, with `share` of the budget. `slow` counts its
-    proposals that must be bought."""
+    proposals that must be bought. These are its first round, and `waiting` are each track's turns for later ones."""
 
     generation: int
     base: int
@@ -41,6 +43,7 @@ class Planned:
     slow: int
     quota: Quota
     attempts: "asyncio.Task[dict[str, list[Attempt]]]"
+    waiting: Mapping[str, Sequence[Turn]]
 
 
 class Loop:
@@ -53,6 +56,7 @@ class Loop:
         self.quota = Quota.of(budget, journal.charged(up_to=self.generation))
         self.pricing = self.replay.pricing = Pricing(journal, budget, self.quota, job.estimate())
         self.deadline = self.replay.deadline
+        self.widths = Widths(settings, self.replay, self.quota, job.estimate().generation)
         self.planned: deque[Planned] = deque()
         self.stopping = EarlyStopping()
         self.health = {track.info.name: Health() for track in job.tracks}
@@ -71,7 +75,7 @@ class Loop:
                     self._plan(self.generation, self._share())
                 if reason and not self.planned:
                     break
-                await self._commit(await self._next_attempts())
+                await self._search()
             await self._conclude(reason)
         except asyncio.CancelledError:
             grace = INTERRUPT_GRACE_SECONDS
@@ -91,7 +95,7 @@ class Loop:
             fixed=fixed,
             lead=job.lead,
             tracks=[asdict(info) for info in infos],
-            settings=asdict(self.settings),
+            settings=self.settings.by_key(),
             budget=asdict(self.budget),
             stop_reason=None,
             conclusion=None,
@@ -105,8 +109,7 @@ class Loop:
         if resuming:
             await self._resume()
         else:
-            seeds = {track.info.name: [Attempt.made(seed) for seed in track.seeds] for track in job.tracks}
-            await self._commit(seeds)
+            await self._found()
         self.deadline.start_search()
 
     async def _resume(self) -> None:
@@ -116,7 +119,7 @@ class Loop:
         self.health = {name: Health(**each) for name, each in last["health"].items()}
         if rescored := changed(last["scoring"], self.fingerprint.scoring):
             self.listen(Notice(f"The {' and '.join(rescored)} changed, so the survivors are scored again."))
-            await self._commit(None)
+            await self._rescore()
             return
         self.stopping = EarlyStopping(**last["momentum"])
         self.replay.short = last["short"] and same_budget
@@ -133,10 +136,15 @@ class Loop:
         return RunHistory(self.journal, self.discovered, generation)
 
     def _stop_reason(self) -> StopReason | None:
-        spent = self.replay.short or self.quota.left.get("trials", 1) <= 0 or self.deadline.passed
         # Generations planned ahead hold a share of the quota, which comes back.
-        spent |= not self.planned and not self._proposals_left()
+        spent = self._spent() or not (self.planned or self._proposals_left())
         return stop_reason(self.job, self.settings, self.stopping, self.generation + len(self.planned), spent=spent)
+
+    def _spent(self) -> bool:
+        return self.replay.short or self.quota.left.get("trials", 1) <= 0 or self.deadline.passed
+
+    def _reached(self) -> bool:
+        return self.settings.target is not None and self.job.reached(self.settings.target)
 
     def _proposals_left(self) -> float:
         """The seeds may have paid for replies that their offspring will share, so their price stops nothing."""
@@ -150,53 +158,92 @@ class Loop:
 
     def _plan(self, base: int, share: Mapping[str, int]) -> None:
         generation, past = self.generation + len(self.planned) + 1, self._past(base)
-        plans = {
-            track.info.name: track.plan(
-                Planning(generation, partial(stream, self.settings.seed, track.info.name, generation), past)
-            )
-            for track in self.job.tracks
-        }
-        affordable = share.get("proposals", inf)
-        plans = {name: within_budget(plan, affordable) for name, plan in plans.items()}
+        plans, waiting = {}, {}
+        for track in self.job.tracks:
+            name = track.info.name
+            turns, waiting[name] = self.widths.split(track, track.turns(), generation, 0)
+            plan = track.plan(self._planning(name, generation, past, 0), turns)
+            plans[name] = within_budget(plan, share.get("proposals", inf))
         quota = self.quota.lend(share)
         attempts = asyncio.create_task(self._propose(plans, generation, past, quota))
         slow = sum(callable(proposal) for plan in plans.values() for proposal in plan)
-        self.planned.append(Planned(generation, base, share, slow, quota, attempts))
+        self.planned.append(Planned(generation, base, share, slow, quota, attempts, waiting))
+
+    def _planning(self, name: str, generation: int, past: RunHistory, number: int) -> Planning:
+        return Planning(generation, partial(stream, self.settings.seed, name, generation), past, number)
 
     async def _propose(
-        self, plans: Mapping[str, Sequence[Proposal]], generation: int, past: RunHistory, quota: Quota
+        self, plans: Mapping[str, Sequence[Proposal]], generation: int, past: RunHistory, quota: Quota, first: int = 0
     ) -> dict[str, list[Attempt]]:
+        """`first` is how many attempts the generation's earlier rounds made."""
+
         async def fill(name: str, slot: int, share: Quota) -> Attempt:
-            place = RunContext(self.replay, share, past, generation, f"{name}/{generation}/{slot}")
+            place = RunContext(self.replay, share, past, generation, f"{name}/{generation}/{first + slot}")
             return await attempt(plans[name][slot], place)
 
         slow = [(name, slot) for name, plan in plans.items() for slot, each in enumerate(plan) if callable(each)]
         made = iter(await quota.gather([partial(fill, *key) for key in slow]))
         return {name: [next(made) if callable(each) else each for each in plan] for name, plan in plans.items()}
 
-    async def _next_attempts(self) -> dict[str, list[Attempt]]:
+    async def _found(self) -> None:
+        steps, past = [], self._past(-1)
+        for track in self.job.tracks:
+            seeds = mark_duplicates([Attempt.made(seed) for seed in track.seeds], past)
+            steps.append(self._step(track, 0, seeds, await track.assess(seeds, self._place(track, 0, past))))
+        self._commit(0, steps, searched=False)
+
+    async def _rescore(self) -> None:
+        """Score the last generation again, and commit that in its place."""
+        steps, generation = [], self.generation
+        for track in self.job.tracks:
+            state = self.states[generation]["tracks"][track.info.name]
+            assessment = await track.rescore(state, self._place(track, generation, self._past(generation)))
+            steps.append(self._step(track, generation, [], assessment))
+        self._commit(generation, steps, searched=False)
+
+    async def _search(self) -> None:
+        """Finish the oldest planned generation, track by track, and commit it."""
         head = self.planned[0]
         head.quota.release()
-        attempts = await head.attempts
+        proposed = await head.attempts
         self.planned.popleft()
-        return attempts
+        steps = [
+            await self._run_rounds(track, proposed[track.info.name], head.waiting[track.info.name])
+            for track in self.job.tracks
+        ]
+        self.widths.end_generation()
+        self._commit(head.generation, steps, searched=True)
 
-    async def _commit(self, proposed: Mapping[str, Sequence[Attempt]] | None) -> None:
-        """Assess the next generation and commit it. With nothing proposed, score the last one again in its place."""
-        past = self._past(self.generation)
-        generation = self.generation + (proposed is not None)
-        steps = []
-        for track in self.job.tracks:
-            name = track.info.name
-            place = RunContext(self.replay, self.quota, past, generation, f"{name}/{generation}/assess")
-            attempts = mark_duplicates(proposed[name], past) if proposed else []
-            if proposed:
-                assessment = await track.assess(attempts, place)
-            else:
-                assessment = await track.rescore(self.states[generation]["tracks"][name], place)
-            seconds = self.deadline.elapsed
-            steps.append(summarise(track.info, generation, attempts, assessment, self.replay.usage, seconds))
-        searched = bool(proposed) and generation > 0
+    async def _run_rounds(self, track: Track, attempts: Sequence[Attempt], waiting: Sequence[Turn]) -> Step:
+        """Assess the first round's attempts. Then propose for the waiting turns, each from the latest results."""
+        name, generation, past = track.info.name, self.generation + 1, self._past(self.generation)
+        rounds: list[Round] = []
+        made: list[Attempt] = []
+        track.age()
+        while True:
+            attempts, place = mark_duplicates(attempts, past), self._place(track, generation, past, len(rounds))
+            rounds.append(await track.assess_round(attempts, place))
+            made += attempts
+            if waiting:
+                self.widths.end_round()
+            if not waiting or self._spent() or self._reached() or not self._proposals_left():
+                return self._step(track, generation, made, await track.close(rounds, place))
+            past = past.including(each.candidate for each in attempts if each.candidate)
+            past = past.including(each.candidate for each in rounds[-1].children)
+            turns, waiting = self.widths.split(track, waiting, generation, len(rounds))
+            plan = track.plan(self._planning(name, generation, past, len(rounds)), turns)
+            plan = within_budget(plan, self.pricing.proposals_left(priced=True))
+            attempts = (await self._propose({name: plan}, generation, past, self.quota, len(made)))[name]
+
+    def _place(self, track: Track, generation: int, past: RunHistory, number: int = 0) -> RunContext:
+        """Where round `number` is assessed."""
+        path = f"{track.info.name}/{generation}/assess{number or ''}"
+        return RunContext(self.replay, self.quota, past, generation, path)
+
+    def _step(self, track: Track, generation: int, attempts: Sequence[Attempt], assessment: Assessment) -> Step:
+        return summarise(track.info, generation, attempts, assessment, self.replay.usage, self.deadline.elapsed)
+
+    def _commit(self, generation: int, steps: Sequence[Step], *, searched: bool) -> None:
         lead = next(step for step in steps if step.stats.track == self.job.lead)
         if self.replay.short and not searched and not lead.stats.population:
             raise InputError("The budget ran out before the seeds were scored. Raise it and run again.", key=["budget"])

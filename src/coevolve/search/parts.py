@@ -54,6 +54,10 @@ class Part(Protocol):
         """Become the part that saved `state`. A part that the task has gained since will not find its keys."""
         return
 
+    def age(self) -> None:
+        """A new generation is about to be assessed: let old evidence fade."""
+        return
+
     def forget(self) -> None:
         """The scorer has changed: drop what was learnt from the old one."""
         return
@@ -65,11 +69,15 @@ class Operator(Part, Protocol):
     def count(self) -> int:
         """How many slots it wants in this generation."""
 
+    def paid(self) -> bool:
+        """Whether its proposals cost model calls. If so, its slots may be spread over the rounds of a generation."""
+        return False
+
     def propose(self, slots: Sequence[Slot]) -> Iterable[Proposal]:
         """At most one proposal for each slot. Changes no state: with `search.lag` it is called generations ahead."""
 
     def credit(self, credits: Sequence[Credit]) -> None:
-        """Learn from the attempts of all the track's operators. An attempt's origin says whose it is."""
+        """Learn from a round's attempts, of all the track's operators. An attempt's origin says whose it is."""
         return
 
     def estimate(self) -> Usage:
@@ -106,7 +114,8 @@ class Assessor(Part, Protocol):
     async def evaluate_children(
         self, attempts: Sequence[Attempt], population: Population, context: Context
     ) -> Evaluations:
-        """Those that may join the population. Override it to race them, hold some back, or share work among them."""
+        """Those of one round that may join the population. Override it to race them, hold some back, or share work
+        among them. A member that is given too is scored by its new evaluation from now on."""
         return await self.evaluate_each((each.candidate for each in attempts if each.candidate), context)
 
     def keep(self, survivors: Sequence[Scored]) -> Sequence[Scored]:

@@ -52,15 +52,20 @@ class Population:
         islands = [self.archive.survivors(seeds)] * self.island_count
         return replace(self, islands=islands, front=self._front(seeds))
 
-    def joined(self, children: Sequence[Scored], homes: Mapping[str, int], generation: int) -> "Population":
-        """The next generation. A child lives on the island that `homes` gives for its id, or else where it was born."""
+    def joined(self, children: Sequence[Scored], homes: Mapping[str, int]) -> "Population":
+        """A child lives on the island that `homes` gives for its id, or else where it was born."""
         born: list[list[Scored]] = [[] for _ in range(self.island_count)]
         for child in children:
             born[homes.get(child.candidate.id, child.candidate.origin.island) % self.island_count].append(child)
         islands = [self.archive.survivors(members, new) for members, new in zip(self.islands, born, strict=True)]
-        if len(islands) > 1 and self.migration_interval and generation % self.migration_interval == 0:
-            islands = [self.archive.survivors([*members, *islands[at - 1][:1]]) for at, members in enumerate(islands)]
         return replace(self, islands=islands, front=self._front([*self.front, *children]))
+
+    def migrated(self, generation: int) -> "Population":
+        """As it stands at the end of this generation."""
+        old = self.islands
+        if len(old) <= 1 or not self.migration_interval or generation % self.migration_interval:
+            return self
+        return replace(self, islands=[self.archive.survivors([*own, *old[at - 1][:1]]) for at, own in enumerate(old)])
 
     def revised(self, scored: Mapping[str, Scored]) -> "Population":
         """The same members in the order of their new scores, which are by id. Those not given keep their old ones."""

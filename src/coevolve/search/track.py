@@ -1,7 +1,9 @@
 """The one search: operators propose, an assessor evaluates, and an archive decides who survives."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import NamedTuple
 
 from coevolve.core.candidate import Attempt, Candidate
 from coevolve.core.context import Context, History
@@ -15,10 +17,29 @@ from coevolve.search.population import Population
 from coevolve.search.selection import Selection
 
 
-class Track:
-    """In each generation the engine plans every track, awaits the proposals, assesses the tracks in order, and commits
-    what they save. Generation 0 assesses the seeds.
+class Turn(NamedTuple):
+    """An operator's claim to one slot of a generation. Slots are numbered through all the operators."""
 
+    operator: Operator
+    number: int
+
+
+@dataclass(frozen=True, slots=True)
+class Round:
+    """What some of a generation's attempts came to: how far the track moved, the children as they were scored, and the
+    members that they displaced."""
+
+    attempts: Sequence[Attempt]
+    progress: Assessment
+    children: Sequence[Scored]
+    displaced: Sequence[Scored]
+
+
+class Track:
+    """A generation is one or more rounds: the engine plans some slots, awaits their proposals, and has them assessed.
+    Then it closes the generation, and commits what the track saves. Generation 0 assesses the seeds.
+
+    `width` is how many paid proposals a round makes unless the settings say otherwise. With None, it makes them all.
     `population` begins empty, with its archive and its number of islands. It is a frozen value, always on the
     assessor's current panel, so a plan may hold on to it.
     """
@@ -33,9 +54,10 @@ class Track:
         population: Population,
         selection: Selection,
         observers: Sequence[Observer] = (),
+        width: int | None = None,
     ) -> None:
         self.info, self.seeds, self.population, self.selection = info, seeds, population, selection
-        self.operators, self.assessor, self.observers = operators, assessor, observers
+        self.operators, self.assessor, self.observers, self.width = operators, assessor, observers, width
 
     @classmethod
     def empty(cls, info: TrackInfo) -> "Track":
@@ -49,44 +71,53 @@ class Track:
             selection=Selection(),
         )
 
-    def plan(self, planning: Planning) -> list[Proposal]:
-        """Slots are numbered through all the operators, and go round the islands. Changes no state."""
+    def turns(self) -> list[Turn]:
+        """All the slots of the next generation."""
+        operators = [operator for operator in self.operators for _ in range(operator.count())]
+        return [Turn(operator, number) for number, operator in enumerate(operators)]
+
+    def plan(self, planning: Planning, turns: Sequence[Turn] | None = None) -> list[Proposal]:
+        """For these turns, or else a whole generation's. Slots go round the islands. Changes no state."""
         islands = self.population.island_count
         parents = [self.selection.among(self.population.on(island)) for island in range(islands)]
         proposals: list[Proposal] = []
-        first = 0
-        for operator in self.operators:
+        for operator, own in groupby(self.turns() if turns is None else turns, key=lambda turn: turn.operator):
             slots = []
-            for number in range(first, first + operator.count()):
+            for _, number in own:
                 island = (number + planning.generation) % islands
                 slots.append(Slot(planning, planning.stream(number), island, parents[island]))
             proposals += operator.propose(slots)
-            first += len(slots)
         return proposals
 
     async def assess(self, attempts: Sequence[Attempt], context: Context) -> Assessment:
-        """Evaluate, tell, observe. The attempts are in slot order, and include failures and duplicates."""
-        proposed = [each.candidate for each in attempts if each.candidate]
+        """A whole generation in one round. The attempts are in slot order, and include failures and duplicates."""
         if context.generation == 0:
-            return await self._found(proposed, context)
+            return await self._found([each.candidate for each in attempts if each.candidate], context)
+        self.age()
+        return await self.close([await self.assess_round(attempts, context)], context)
+
+    def age(self) -> None:
+        """Call it before a generation's first round is assessed."""
+        for part in self._parts:
+            part.age()
+
+    async def assess_round(self, attempts: Sequence[Attempt], context: Context) -> Round:
         evaluations = await self.assessor.evaluate_children(attempts, self.population, context)
         former = await self.assessor.evaluate_each(self._former_parents(attempts, context.history), context)
-        assessment, children = self.tell(attempts, evaluations, context.generation, parents=former)
-        return await self._observed(assessment, proposed, children, context)
+        return self.tell(attempts, evaluations, parents=former)
 
-    def tell(
-        self, attempts: Sequence[Attempt], evaluations: Evaluations, generation: int, *, parents: Evaluations
-    ) -> tuple[Assessment, list[Scored]]:
-        """Update the archive and credit the operators. No I/O. Gives the assessment, and the children as scored.
+    def tell(self, attempts: Sequence[Attempt], evaluations: Evaluations, *, parents: Evaluations) -> Round:
+        """Update the archive and credit the operators. No I/O.
 
         `parents` have left the population. They are scored so that their children can be credited, but get no place.
         """
         members = {each.candidate: each.evaluation for each in self.population.everyone}
         scored = {each.candidate.id: each for each in self.assessor.score({**members, **evaluations, **parents})}
-        children = [scored[candidate.id] for candidate in evaluations if candidate.id in scored]
-        before = self.population.revised(scored)
         islands = {each.candidate.id: each.origin.island for each in attempts if each.candidate}
-        after = before.joined(children, islands, generation)
+        arrivals = (each for each in evaluations if each.id in islands or each not in members)
+        children = [scored[each.id] for each in arrivals if each.id in scored]
+        before = self.population.revised(scored)
+        after = before.joined(children, islands)
         credits = self._credits(attempts, children, scored)
         for operator in self.operators:
             operator.credit(credits)
@@ -94,7 +125,22 @@ class Track:
         self._keep(after)
         surviving = {each.candidate.id for each in after.everyone}
         displaced = [each for each in before.everyone if each.candidate.id not in surviving]
-        return replace(progress, population=self.population.members, scored=[*displaced, *children]), children
+        return Round(attempts, progress, children, displaced)
+
+    async def close(self, rounds: Sequence[Round], context: Context) -> Assessment:
+        """End the generation: migrate, sum up its rounds, and let the observers act."""
+        if (migrated := self.population.migrated(context.generation)) is not self.population:
+            self._keep(migrated)
+        latest = {one.candidate: one for each in rounds for one in (*each.displaced, *each.children)}
+        assessment = replace(
+            rounds[-1].progress,
+            gain=sum(each.progress.gain for each in rounds),
+            population=self.population.members,
+            scored=list(latest.values()),
+        )
+        proposed = [attempt.candidate for each in rounds for attempt in each.attempts if attempt.candidate]
+        children = [child for each in rounds for child in each.children]
+        return await self._observed(assessment, proposed, children, context)
 
     def revise(self, members: Sequence[Scored]) -> None:
         """The assessor's panel has moved, and these are the members on the new one."""

@@ -83,6 +83,10 @@ class Breeder(RandomSearch):
         super().__init__(space, start, settings)
         self._rewriter = rewriter
 
+    def age(self) -> None:
+        if self._rewriter:
+            self._rewriter.age()
+
     def credit(self, credits: Sequence[Credit]) -> None:
         if self._rewriter:
             self._rewriter.credit(credits)

@@ -75,6 +75,12 @@ class MethodChoice(Operator):
     def count(self) -> int:
         return self.current.operator.count()
 
+    def paid(self) -> bool:
+        return self.current.operator.paid()
+
+    def age(self) -> None:
+        self.current.operator.age()
+
     def propose(self, slots: Sequence[Slot]) -> Iterable[Proposal]:
         return self.current.operator.propose(slots)
 
