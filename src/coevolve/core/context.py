@@ -7,9 +7,12 @@ from typing import Protocol, TypeAlias, TypeVar
 from coevolve.core.candidate import Candidate
 from coevolve.core.chat import Model, Reply, Request
 from coevolve.core.identity import Json
+from coevolve.core.text import clipped
 from coevolve.core.trial import Meeting, Trial
 
 T = TypeVar("T")
+
+CASE_MEMO, CASE_CHARACTERS = "case", 1200
 
 Play: TypeAlias = Callable[[Sequence[Meeting], "Context"], Awaitable[Sequence[Trial]]]
 """Runs one batch of meetings, and gives a trial for each, in order."""
@@ -78,3 +81,12 @@ class Context(Protocol):
 
     def warn(self, code: str, message: str) -> None:
         """Raise a health warning: what was seen, why it matters and what to try. Each code is shown once a run."""
+
+
+async def record_case(context: Context, case_id: str, show: Callable[[], str]) -> None:
+    """Keep the text of a case that a candidate failed, for the report. A trial holds only the case's id."""
+
+    async def text() -> str:
+        return clipped(show(), CASE_CHARACTERS)
+
+    await context.remember([CASE_MEMO, case_id], text)

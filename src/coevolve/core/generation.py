@@ -6,6 +6,7 @@ from random import Random
 from typing import TypeAlias
 
 from coevolve.core.candidate import Attempt
+from coevolve.core.conclusion import CounterExample
 from coevolve.core.context import Context, History
 from coevolve.core.fitness import Descriptor, Objective, Scored
 from coevolve.core.usage import Usage
@@ -36,7 +37,7 @@ class Assessment:
     `gain` is how far the track moved, in units of score: the new best less the old best, both on the current panel.
     `holdout` is the best's score on fixed cases that selection never sees. `exhausted` says that nothing new is
     left to try. `pending` says that its progress is yet to be measured, so the run has not converged. `notes` are
-    figures for the report, by name.
+    figures for the report, by name, and `counter_examples` are all that the track now holds against champions.
     """
 
     population: Sequence[Scored] = ()
@@ -46,13 +47,15 @@ class Assessment:
     exhausted: bool = False
     pending: bool = False
     notes: Mapping[str, float] = field(default_factory=dict)
+    counter_examples: Sequence[CounterExample] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TrackInfo:
     """How to read a track's records. A reported fitness is `sign` times the score, so a minimised objective keeps its
     own units. `syntax` names the language of a text track ("python", "prose"), and is None for configurations.
-    `idle` says why the track proposes nothing, where it does not."""
+    `idle` says why the track proposes nothing, where it does not. `measure` is what a reader is to call the fitness,
+    where that is not the first objective's name."""
 
     name: str
     objectives: tuple[Objective, ...] = ()
@@ -60,6 +63,7 @@ class TrackInfo:
     sign: int = 1
     syntax: str | None = None
     idle: str | None = None
+    measure: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -93,3 +97,4 @@ class Step:
     attempts: Sequence[Attempt]
     assessment: Assessment
     stats: GenerationStats
+    info: TrackInfo

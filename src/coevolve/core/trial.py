@@ -1,5 +1,6 @@
 """Meetings between a candidate and an opponent, and their records."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,6 +11,9 @@ from coevolve.core.usage import Usage
 
 OK = "ok"
 FREE = Usage()
+# The line after a traceback's last frame, and an exception's name where a text has no traceback.
+AFTER_FRAMES = re.compile(r'^  File ".*\n(?:[ \t].*\n)*([\w.<>]+)(?::|$)', re.MULTILINE)
+EXCEPTION_NAME = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b|^[A-Z]\w*(?=: | \(line |$)")
 
 
 class Meeting(NamedTuple):
@@ -39,3 +43,11 @@ class Trial:
     @property
     def ok(self) -> bool:
         return self.status == OK
+
+
+def cause_of(status: str, feedback: str) -> str:
+    """What failures are grouped by: the class of the exception where one was raised, and otherwise the status."""
+    if status not in ("error", "raised", "load"):
+        return status
+    names = AFTER_FRAMES.findall(feedback)[-1:] or EXCEPTION_NAME.findall(feedback)
+    return names[0].rpartition(".")[2] if names else status

@@ -41,4 +41,5 @@ class Stopped:
 
 
 Event: TypeAlias = Started | Committed | Notice | Stopped
-Listener: TypeAlias = Callable[[Event], None]
+Listener: TypeAlias = Callable[[Event], bool | None]
+"""Returning True for `Committed` ends the search there. The verdict still follows."""

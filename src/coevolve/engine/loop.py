@@ -61,6 +61,7 @@ class Loop:
         self.stopping = EarlyStopping()
         self.health = {track.info.name: Health() for track in job.tracks}
         self.fingerprint = job.fingerprint()
+        self.asked_to_stop = False
 
     async def run(self, **about: Json) -> None:
         """Search, conclude, and leave it all in the journal. If this raises, the journal can be resumed.
@@ -136,6 +137,8 @@ class Loop:
         return RunHistory(self.journal, self.discovered, generation)
 
     def _stop_reason(self) -> StopReason | None:
+        if self.asked_to_stop:
+            return "callback"
         # Generations planned ahead hold a share of the quota, which comes back.
         spent = self._spent() or not (self.planned or self._proposals_left())
         return stop_reason(self.job, self.settings, self.stopping, self.generation + len(self.planned), spent=spent)
@@ -253,7 +256,8 @@ class Loop:
         self.journal.commit(generation, steps, self._state(), keep_from=oldest)
         self.generation = generation
         idle = {track.info.name for track in self.job.tracks if track.info.idle} - {self.job.lead}
-        self.listen(Committed(generation, [step for step in steps if step.stats.track not in idle]))
+        if self.listen(Committed(generation, [step for step in steps if step.stats.track not in idle])):
+            self.asked_to_stop = True
         self._check_health(ended=False)
 
     def _observe(self, generation: int, steps: Sequence[Step], *, searched: bool) -> None:

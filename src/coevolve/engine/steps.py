@@ -64,4 +64,4 @@ def summarise(
         seconds=seconds,
         notes=assessment.notes,
     )
-    return Step(attempts, assessment, stats)
+    return Step(attempts, assessment, stats, info)

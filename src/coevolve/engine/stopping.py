@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 from coevolve.core.settings import Settings
 from coevolve.engine.job import Job
 
-StopReason: TypeAlias = Literal["target", "budget", "exhausted", "converged", "generations"]
+StopReason: TypeAlias = Literal["target", "budget", "exhausted", "converged", "generations", "callback"]
 
 
 @dataclass

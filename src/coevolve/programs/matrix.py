@@ -1,13 +1,14 @@
 """The trial matrix: programs by cases, filled in by a harness and kept in the journal."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from coevolve.core.candidate import Candidate
-from coevolve.core.context import Context, History
-from coevolve.core.trial import Meeting, Trial
-from coevolve.programs.cases import Case, Row
+from coevolve.core.context import Context, History, record_case
+from coevolve.core.trial import Meeting, Trial, cause_of
+from coevolve.programs.cases import Case, Row, smallest_first
 from coevolve.programs.harness import Harness
 
 
@@ -63,7 +64,17 @@ class TrialMatrix:
     ) -> list[Trial]:
         program, _, repeat = meetings[0]
         met = [cases[meeting.opponent] for meeting in meetings]
-        return await self.harness.run(program.text, met, repeat, context, pooled=pooled)
+        trials = await self.harness.run(program.text, met, repeat, context, pooled=pooled)
+        failed: dict[str, list[Case]] = defaultdict(list)
+        for case, trial in zip(met, trials, strict=True):
+            if not trial.ok and case.args:
+                failed[cause_of(trial.status, trial.feedback)].append(case)
+        for smallest, *_ in map(smallest_first, failed.values()):
+            await record_case(context, smallest.id, partial(self._described, smallest))
+        return trials
+
+    def _described(self, case: Case) -> str:
+        return self.harness.show(case) + (f", expected {case.wanted()}" if case.answered else "")
 
     def _merged(self, program: Candidate, cases: Sequence[Case], trials: Mapping[Meeting, Trial]) -> dict[str, Trial]:
         row = {}

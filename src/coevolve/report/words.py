@@ -11,6 +11,7 @@ STOP_REASONS = {
     "exhausted": "nothing new was left to try.",
     "converged": "the best had stopped gaining.",
     "generations": "the last generation was reached.",
+    "callback": "the callback asked for it.",
     "outage": "something outside failed. The run can be resumed.",
     "interrupted": "it was interrupted. The run can be resumed.",
 }

@@ -5,7 +5,7 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from coevolve.core.chat import Reply, Request
@@ -148,6 +148,8 @@ class Journal(Reader):
             "INSERT OR REPLACE INTO generations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             rows.stats_row(step.stats),
         )
+        if examples := [asdict(each) for each in step.assessment.counter_examples]:
+            self._db.execute("INSERT OR REPLACE INTO meta VALUES ('counter_examples', ?)", (self._dump(examples),))
 
     def is_empty(self) -> bool:
         """True until something has been paid for or committed."""

@@ -168,10 +168,15 @@ class Reader:
 
     def exchanges(self, candidate: Candidate) -> list[Exchange]:
         """The model calls of the slot that made this candidate, in order of arrival."""
+        found = self.query("SELECT place FROM candidates WHERE id = ? AND place IS NOT NULL", candidate.id)
+        return self.exchanges_at(found[0][0]) if found else []
+
+    def exchanges_at(self, slot: str) -> list[Exchange]:
+        """The model calls of a slot, such as "program/3/1", in order of arrival."""
         found = self.query(
-            "SELECT r.model, request_json, r.place, text, finish, calls, tokens, dollars, seconds FROM candidates c"
-            " JOIN replies r ON r.place >= c.place || '/' AND r.place < c.place || '0' WHERE c.id = ? ORDER BY r.rowid",
-            candidate.id,
+            "SELECT model, request_json, place, text, finish, calls, tokens, dollars, seconds FROM replies"
+            " WHERE place >= ?1 || '/' AND place < ?1 || '0' ORDER BY rowid",
+            slot,
         )
         return [Exchange(row[0], _request_of(row[1], row[2]), reply_of(row[3:])) for row in found]
 

@@ -37,6 +37,9 @@ class DataCase:
         """The fields without what is expected of the answer."""
         return {name: value for name, value in self.fields.items() if not states_expectation(name, value)}
 
+    def shown(self) -> str:
+        return f"{self.name} {json.dumps(dict(self.fields), ensure_ascii=False)}"
+
     @property
     def stated_group(self) -> str:
         return _word(self.fields.get("group"))

@@ -1,9 +1,10 @@
 """Has candidates meet cases, through the journal and the budget."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from coevolve.core.candidate import Candidate
-from coevolve.core.context import Context, History
+from coevolve.core.context import Context, History, record_case
 from coevolve.core.identity import content_id
 from coevolve.core.space import Space, nested
 from coevolve.core.trial import Meeting, Trial
@@ -26,6 +27,7 @@ class CaseRunner:
     def __init__(self, scorer: Scorer, space: Space, split: Split, goal: Objectives, repeats: int) -> None:
         self.scorer, self.goal, self.repeats = scorer, goal, repeats
         self.retake = 0
+        self._verdict_uses_training = not split.unseen
         self._examples = {name: each for name, each in space.parameters.items() if each.type == "examples"}
         self._cases = {case.id: case for case in (*split.train, *split.holdout, *split.test)}
 
@@ -70,7 +72,7 @@ class CaseRunner:
         ]
 
         async def play(meetings: Sequence[Meeting], place: Context) -> Sequence[Trial]:
-            return await self._play(meetings, unshared(place, occasion) if timed else place)
+            return await self._play(meetings, unshared(place, occasion) if timed else place, final=True)
 
         trials = await context.meet(content_id(self.id, occasion), batches, play, may_hang=True)
         for row in rows:
@@ -99,7 +101,18 @@ class CaseRunner:
             if len(found) == self.repeats:
                 row.enter(place, found)
 
-    async def _play(self, meetings: Sequence[Meeting], context: Context) -> Sequence[Trial]:
+    async def _play(self, meetings: Sequence[Meeting], context: Context, *, final: bool = False) -> Sequence[Trial]:
         cases = [self._cases[meeting.opponent] for meeting in meetings]
         values = without_own(meetings[0].candidate.values, self._examples, cases[0])
-        return await self.scorer.score(nested(values), cases, meetings[0].repeat, context)
+        trials = await self.scorer.score(nested(values), cases, meetings[0].repeat, context)
+        for case, trial in zip(cases, trials, strict=True):
+            if not trial.ok:
+                await record_case(context, case.id, case.shown)
+        return trials if final or self._verdict_uses_training else [_without_context(trial) for trial in trials]
+
+
+def _without_context(trial: Trial) -> Trial:
+    """Contexts are long, so only the trials that a result shows keep theirs."""
+    if not isinstance(trial.detail, dict) or "context" not in trial.detail:
+        return trial
+    return replace(trial, detail={name: value for name, value in trial.detail.items() if name != "context"} or None)

@@ -26,7 +26,7 @@ from coevolve.tuning.trace import LONGEST_TEXT, stored
 
 # Quick trials travel together, in batches of about this many seconds, which is all that a crash can then cost.
 BATCH_SECONDS, LARGEST_BATCH = 0.2, 100
-LONGEST_ANSWER = 2000
+LONGEST_ANSWER, LONGEST_CONTEXT = 2000, 50_000
 SEEN = "The pipeline scores some cases itself, and so sees what they expect. It cannot also have an answer judged."
 # Objectives that a pipeline may leave to the judge, besides the dimensions of a rubric.
 JUDGED = frozenset(
@@ -205,12 +205,14 @@ class PipelineScorer:
             trial,
             metrics=metrics,
             feedback=feedback,
-            detail={**trial.detail, "suggestions": score.suggestions, "judge": self._judging.judge.label},
+            detail={**trial.detail, **score.detail, "judge": self._judging.judge.label},
         )
 
 
 def _detail(outcome: PipelineOutcome, prompts: Mapping[str, str]) -> Json:
     detail: dict[str, Json] = {} if outcome.answer is None else {"answer": clipped(outcome.answer, LONGEST_ANSWER)}
+    if outcome.context:
+        detail["context"] = clipped(outcome.context, LONGEST_CONTEXT)
     if prompts and outcome.output:
         detail["output"] = clipped(outcome.output, LONGEST_TEXT)
     if prompts and outcome.trace:

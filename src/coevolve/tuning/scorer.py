@@ -33,5 +33,6 @@ class Scorer(Protocol):
         """A trial for each case. What the configuration got wrong is a status; only outages and bugs raise.
 
         A trial's `detail` may hold the "answer", other "output", the "trace" of `tuning.trace` and a judge's
-        "suggestions", which the prompt rewriter reads.
+        "suggestions", which the prompt rewriter reads. A result also shows its "context", and its "score": the fields
+        of an `OutputScore`.
         """

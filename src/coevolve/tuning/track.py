@@ -55,7 +55,7 @@ def config_track(
     )
     room = size - len(given) if method.current.draws_founders else 0
     track = Track(
-        TrackInfo(name=TRACK, objectives=goal.objectives, sign=goal.sign),
+        TrackInfo(name=TRACK, objectives=goal.objectives, sign=goal.sign, measure=goal.measure),
         seeds=list(dict.fromkeys([*given, *at_random.founders(room, stream(settings.seed, TRACK, 0))])),
         operators=[method],
         assessor=assessor,

@@ -49,7 +49,7 @@ class Grader:
             metrics["quality"] = 0.0 if forbidden else metrics["retrieval_recall"]
             metrics["context_efficiency"] *= not forbidden
             feedback += f" Forbidden content: {'; '.join(forbidden)}." if forbidden else ""
-        return Trial(metrics=metrics, feedback=feedback.strip())
+        return Trial(metrics=metrics, feedback=feedback.strip(), detail={"context": packed.text})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,5 +96,5 @@ class AnswerGrader(Grader):
             metrics={**metrics, **score.metrics, "context_efficiency": score.efficiency},
             feedback=f"{feedback} {score.rationale}".strip(),
             seconds=seconds,
-            detail={"answer": said, "suggestions": score.suggestions},
+            detail={"answer": said, "context": text, **score.detail},
         )

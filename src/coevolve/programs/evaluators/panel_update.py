@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import NamedTuple
 
 from coevolve.core.candidate import Candidate
+from coevolve.core.conclusion import CounterExample
 from coevolve.core.context import Context, History
 from coevolve.core.fitness import Scored
 from coevolve.core.generation import Assessment
@@ -80,7 +81,18 @@ class PanelUpdate(Observer):
                 self.history = self.history.challenged_by(next(iter(panel.suites), self._problem.evaluator.id))
                 self._note_champion(context)
         panel = self._scoring.panel
-        return replace(assessment, notes={"panel_cases": len(panel.cases), "hall_of_fame": len(panel.hall)})
+        notes = {"panel_cases": len(panel.cases), "hall_of_fame": len(panel.hall)}
+        return replace(assessment, notes=notes, counter_examples=[*map(self._counter_example, panel.hall)])
+
+    def _counter_example(self, entry: HallEntry) -> CounterExample:
+        return CounterExample(
+            call=self._scoring.matrix.harness.show(entry.case),
+            expected=entry.case.wanted(),
+            got=entry.got,
+            program=entry.program,
+            generation=entry.generation,
+            evaluator=entry.evaluator,
+        )
 
     def _note_champion(self, context: Context) -> None:
         if best := self._programs.population.best:

@@ -1,8 +1,10 @@
 """What a judge makes of one answer."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from math import ceil
+
+from coevolve.core.identity import Json
 
 CHARACTERS_A_TOKEN = 4
 
@@ -58,6 +60,11 @@ class OutputScore:
     def feedback(self) -> str:
         """What a model that rewrites a prompt is told."""
         return " ".join(filter(None, [self.rationale, *(f"Suggestion: {each}" for each in self.suggestions)]))
+
+    @property
+    def detail(self) -> dict[str, Json]:
+        """What a trial keeps of it."""
+        return {"suggestions": self.suggestions, "score": asdict(self)}
 
 
 @dataclass(frozen=True, slots=True)
