@@ -120,7 +120,7 @@ def test_failures_that_pass_are_retried_in_one_place(provider):
 )
 def test_failures_that_will_not_pass_are_not_retried(provider, failure, raised, message):
     with chat_server([failure]) as server, pytest.raises(raised, match=message):
-        ask(server.spec(provider))
+        ask(server.spec(provider, max_tokens=9000))
     assert len(server.calls) == 1
 
 

@@ -14,6 +14,7 @@ from coevolve.core.settings import Settings
 from coevolve.core.workers import Workers
 from coevolve.engine.job import Job
 from coevolve.models.roles import Roles
+from coevolve.models.spec import ModelSpec
 from coevolve.sandbox.pool import LocalSandbox
 from coevolve.store.journal import Journal
 from coevolve.store.secrets import Secrets
@@ -55,8 +56,10 @@ async def assembled(request: RunRequest, journal: Journal, out: Path | None) -> 
     journal.secrets = Secrets.in_environment(_key_variables(task))
     async with AsyncExitStack() as cleanup:
         cleanup.enter_context(journal.secrets.hidden_in_errors())
-        roles = Roles(task.models, concurrency=settings.concurrency, budget=task.budget)
+        roles = Roles(task.models, concurrency=settings.concurrency, budget=task.budget, folder=folder)
         cleanup.push_async_callback(roles.aclose)
+        recorded = journal.meta("recorded") or {}
+        roles.mark_revised(recorded.setdefault("model settings", {}))
         if task.dask:
             from coevolve.api.remote_sandbox import RemoteSandbox
             from coevolve.workers.cluster import Cluster
@@ -78,7 +81,7 @@ async def assembled(request: RunRequest, journal: Journal, out: Path | None) -> 
             workers=workers,
             sandbox=sandbox,
             seeds=request.seeds,
-            recorded=journal.meta("recorded") or {},
+            recorded=recorded,
             cleanup=cleanup,
             remote=task.dask is not None,
             out=out,
@@ -88,4 +91,5 @@ async def assembled(request: RunRequest, journal: Journal, out: Path | None) -> 
 
 def _key_variables(task: Task) -> list[str]:
     models = [model for _, role in task.models for model in (role if isinstance(role, list) else [role])]
-    return [name for model in models if (name := getattr(model, "api_key_env", None))]
+    named = [name for model in models if (name := getattr(model, "api_key_env", None))]
+    return named + [name for model in models if isinstance(model, ModelSpec) for name in model.variables]

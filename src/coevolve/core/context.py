@@ -59,7 +59,8 @@ class Context(Protocol):
         """One journalled, budgeted call. Raises BudgetReached when it might pass a cap.
 
         A reply belongs to its place, so the same request from two slots is two calls. With `shared_as`, equal requests
-        with equal tags share one reply across the run, which keeps its original usage and latency.
+        with equal tags share one reply across the run, which keeps its original usage and latency. Such calls, unlike
+        all else, may overlap in one context.
         """
 
     async def meet(

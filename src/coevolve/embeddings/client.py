@@ -8,8 +8,10 @@ from functools import cache
 
 from coevolve.core.identity import Json
 from coevolve.models.embedding_spec import EmbeddingSpec
-from coevolve.models.endpoint import Endpoint, Refusal
+from coevolve.models.endpoint import Endpoint
+from coevolve.models.refusals import Refusal
 from coevolve.models.retry import Throttle, with_retries
+from coevolve.models.spec import ModelSpec
 
 CALLS_AT_ONCE = 8
 
@@ -55,8 +57,8 @@ def _connection(
     url: str | None, variable: str | None, timeout: float, key: int, process: int
 ) -> tuple[Endpoint, Throttle]:
     """`key` and `process` only tell connections apart: a key may be replaced, and a socket may not cross a fork."""
-    endpoint = Endpoint("openai", base_url=url, api_key_env=variable, timeout=timeout, key=("models", "embedding"))
-    return endpoint, Throttle(CALLS_AT_ONCE)
+    spec = ModelSpec(name="openai:embedding", base_url=url, api_key_env=variable, timeout=timeout)
+    return Endpoint(spec, key=("models", "embedding")), Throttle(CALLS_AT_ONCE)
 
 
 _loops: dict[int, asyncio.AbstractEventLoop] = {}

@@ -17,8 +17,8 @@ from coevolve.embeddings.identity import CANARY
 from coevolve.embeddings.settings import Value
 from coevolve.embeddings.split import estimate_tokens
 from coevolve.models.embedding_spec import EmbeddingSpec
-from coevolve.models.endpoint import OUT_OF_CREDIT, Refusal
 from coevolve.models.prices import Tokens, tariff
+from coevolve.models.refusals import OUT_OF_CREDIT, Refusal
 from coevolve.models.spec import ModelSpec, Price
 
 OPENAI_BATCH = 2048
@@ -102,7 +102,7 @@ class ServedEmbeddings:
                 "server, with pooling on, and run again."
             ) from None
         tokens = _tokens_read(answer)
-        dollars = self._tariff(Tokens(tokens, 0)) if self._tariff and tokens else None
+        dollars = self._tariff(Tokens(tokens, 0), {}) if self._tariff and tokens else None
         return Encoded(vectors, tokens, Usage(calls=1, tokens=tokens, dollars=dollars))
 
 

@@ -39,8 +39,10 @@ class Quota:
         caps = {name: getattr(budget, name) for name in UNITS if getattr(budget, name) is not None}
         return cls({name: in_units(name, cap) - in_units(name, getattr(spent, name)) for name, cap in caps.items()})
 
-    def fits(self, cost: Usage) -> bool:
-        return all(in_units(name, getattr(cost, name)) <= max(left, 0) for name, left in self.left.items())
+    def fits(self, cost: Usage, keeping: Mapping[str, int] | None = None) -> bool:
+        """Whether this can be paid without touching the amounts in `keeping`."""
+        spare = {name: left - (keeping or {}).get(name, 0) for name, left in self.left.items()}
+        return all(in_units(name, getattr(cost, name)) <= max(left, 0) for name, left in spare.items())
 
     def charge(self, cost: Usage, *, times: int = 1) -> None:
         """Count a cost whether it fits or not. `times=-1` gives it back."""

@@ -16,7 +16,6 @@ from coevolve.core.trial import Meeting, Trial
 from coevolve.engine.budget import Quota
 from coevolve.engine.replay import Replay
 from coevolve.store.journal import Journal
-from coevolve.store.migrations import inherited_key
 
 T = TypeVar("T")
 
@@ -90,9 +89,7 @@ class RunContext:
     async def ask(self, model: Model, request: Request, *, shared_as: str | None = None) -> Reply:
         request = replace(request, place=self._next_path())
         owner = request.place if shared_as is None else [shared_as]
-        key = content_id(owner, model.name, request.system, request.turns, request.max_tokens, request.temperature)
-        if (inherited := inherited_key(request.place, model.name)) in self._replay.inherited:
-            key = inherited
+        key = self._replay.reply_key(owner, model, request)
         return await self._replay.ask(key, self.generation, model, request, self._quota)
 
     async def meet(

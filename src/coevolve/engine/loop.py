@@ -107,6 +107,7 @@ class Loop:
         )
         if outlook and outlook.cap:
             self.listen(Notice(outlook.describe(), warning=outlook.generations < 2))
+        self.replay.warn_of_lost_requests(max(self.generation, 0))
         if resuming:
             await self._resume()
         else:

@@ -36,7 +36,7 @@ class Pricing:
         self.prices = Prices()
         self._journal, self._budget, self._quota, self._estimate = journal, budget, quota, estimate
         self._caps = [name for name in PAID if name in quota.left]
-        self._held: dict[str, int] = {}
+        self.held: dict[str, int] = {}
         self._ceilings: dict[str, int] = {}
         self._hold_back()
 
@@ -125,8 +125,8 @@ class Pricing:
 
     def _hold(self, amounts: dict[str, int]) -> None:
         for name in self._quota.left:
-            self._quota.left[name] += self._held.get(name, 0) - amounts.get(name, 0)
-        self._held = amounts
+            self._quota.left[name] += self.held.get(name, 0) - amounts.get(name, 0)
+        self.held = amounts
 
 
 def _whole(count: float) -> int:

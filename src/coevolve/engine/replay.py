@@ -3,22 +3,24 @@
 import asyncio
 import json
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
 from math import inf
 
-from coevolve.core.chat import Model, Reply, Request
+from coevolve.core.chat import MeteredModel, Model, Reply, Request
 from coevolve.core.errors import BudgetReached
-from coevolve.core.identity import Json
+from coevolve.core.identity import Json, content_id
 from coevolve.core.settings import Settings
 from coevolve.core.trial import FREE, Meeting, Trial
 from coevolve.core.usage import Budget, Usage
 from coevolve.engine.budget import Quota, cancel
 from coevolve.engine.deadline import Deadline
 from coevolve.engine.events import Listener, Notice
+from coevolve.engine.metering import CallMeter, OpenRequests, known
 from coevolve.engine.pricing import Pricing
 from coevolve.store.journal import Journal
-from coevolve.store.migrations import INHERITED
+from coevolve.store.migrations import INHERITED, inherited_key
+from coevolve.store.reader import IN_FLIGHT
 
 Key = tuple[str | int, ...]
 
@@ -29,6 +31,8 @@ class Replay:
     the resumed run takes another path."""
 
     def __init__(self, journal: Journal, settings: Settings, budget: Budget, listen: Listener, committed: int) -> None:
+        if committed < 0:  # What kept the seeds from a score may have been mended on the server.
+            journal.retire_rejections()
         self.journal = journal
         self.seed = settings.seed
         self.usage = journal.usage()
@@ -38,6 +42,7 @@ class Replay:
         self._listen = listen
         self._warned: set[str] = set()
         self._real = Quota.of(budget, journal.charged(up_to=inf))
+        self._requests = OpenRequests(journal, self._real)
         self._unbilled = journal.work_after(committed)
         self.inherited = {key[0] for key in self._unbilled if str(key[0]).startswith(INHERITED)}
         self._dearest = journal.dearest_trial()
@@ -52,6 +57,33 @@ class Replay:
             self.journal.warn(code, generation, message)
             self._listen(Notice(self.journal.secrets.hide(message), warning=True))
 
+    def warn_of_lost_requests(self, generation: int) -> None:
+        """Call it as a run resumes."""
+        if self._real.left.keys() - {"trials"} and (lost := self.journal.requests(IN_FLIGHT)):
+            self.warn(
+                "in_flight",
+                generation,
+                f"Requests that were in flight when the run stopped may have been billed, so {len(lost)} of them count "
+                "against the budget at the most that they could have cost. The run's totals leave them out.",
+            )
+
+    def reply_key(self, owner: Json, model: Model, request: Request) -> str:
+        """Covers the request, and the model's settings that shape the reply.
+
+        Release 0.1 left the settings out. Its replies stand until the settings are revised, except for those that only
+        show a fault of the settings.
+        """
+        asked = (owner, model.name, request.system, request.turns, request.max_tokens, request.temperature)
+        if (inherited := inherited_key(request.place, model.name)) in self.inherited:
+            return inherited
+        if not (isinstance(model, MeteredModel) and model.fingerprint):
+            return content_id(*asked, request.extra) if request.extra else content_id(*asked)
+        if not (model.revised or request.extra):
+            old = self.journal.reply(key := content_id(*asked))
+            if old and old.finish != "rejected" and (old.finish != "cut_off" or old.text.strip()):
+                return key
+        return content_id(*asked, model.fingerprint, request.extra)
+
     async def ask(self, key: str, generation: int, model: Model, request: Request, quota: Quota) -> Reply:
         reply = self.journal.reply(key)
         if reply and (key,) not in self._unbilled:
@@ -62,32 +94,36 @@ class Replay:
         await self._take(quota, ceiling)
         try:
             async with self._claim([(key,)]):
-                reply = self.journal.reply(key) or await self._buy(key, generation, model, request, ceiling)
+                reply = self.journal.reply(key) or await self._buy(key, generation, model, request, quota)
         finally:
             quota.charge(ceiling, times=-1)
         if (key,) in self._unbilled:
             self._unbilled.remove((key,))
-            quota.charge(_known(reply.usage, ceiling))
+            quota.charge(known(reply.usage, ceiling))
         return reply
 
-    async def _buy(self, key: str, generation: int, model: Model, request: Request, ceiling: Usage) -> Reply:
+    async def _buy(self, key: str, generation: int, model: Model, request: Request, quota: Quota) -> Reply:
+        meter = CallMeter(
+            self._requests,
+            quota,
+            model,
+            keeping=lambda: self.pricing.held if self.pricing else {},
+            too_late=lambda: self.deadline.passed,
+            warn=lambda code, message: self.warn(code, generation, message),
+        )
+
         async def call() -> Reply:
             try:
                 async with self.limited():
-                    reply = await model.complete(request)
-            except BudgetReached:
-                self._real.charge(ceiling)  # The server may yet bill a call that was abandoned.
-                raise
+                    reply = await _complete(model, request, meter)
+                self._unbilled.add((key,))
+                self.usage += reply.usage
+                return meter.settle(key, generation, request, reply)
             finally:
-                self._real.charge(ceiling, times=-1)
-            cost = _known(reply.usage, ceiling)
-            self._real.charge(cost)
-            self._unbilled.add((key,))
-            self.usage += reply.usage
-            return self.journal.add_reply(key, generation, model.name, request, reply, cost)
+                meter.abandon()
+                self.usage += meter.lost
 
         async with self._lines[model.name]:
-            await self._take(self._real, ceiling, timed=True)
             # A call that was sent will be billed, so it outlives a cancelled slot for long enough to be journalled.
             task = asyncio.create_task(call())
             self._calls.add(task)
@@ -98,18 +134,20 @@ class Replay:
     @asynccontextmanager
     async def limited(self) -> AsyncIterator[None]:
         """Around work that may hang. Raises BudgetReached where `budget.minutes` cut it off."""
-        try:
+        with self._noting_shortage():
             async with self.deadline.limit():
                 yield
-        except BudgetReached:
-            self.short = True
-            raise
 
     async def _take(self, quota: Quota, cost: Usage, *, timed: bool = False) -> None:
-        try:
+        with self._noting_shortage():
             if timed and self.deadline.passed:
                 raise BudgetReached
             await quota.take(cost)
+
+    @contextmanager
+    def _noting_shortage(self) -> Iterator[None]:
+        try:
+            yield
         except BudgetReached:
             self.short = True
             raise
@@ -221,10 +259,15 @@ def _key(scorer: str, meeting: Meeting) -> Key:
     return (scorer, meeting.candidate.id, meeting.opponent, meeting.repeat)
 
 
-def _known(usage: Usage, ceiling: Usage) -> Usage:
-    """Unknown is not zero: the budget counts it as the most that it could have been."""
-    tokens = ceiling.tokens if usage.tokens is None else usage.tokens
-    return Usage(calls=usage.calls, tokens=tokens, dollars=ceiling.dollars if usage.dollars is None else usage.dollars)
+async def _complete(model: Model, request: Request, meter: CallMeter) -> Reply:
+    if isinstance(model, MeteredModel):
+        return await model.complete_metered(request, meter)
+    await meter.reserve(model.ceiling(request))
+    try:
+        return await model.complete(request)
+    except Exception:
+        meter.refund()
+        raise
 
 
 def _larger(one: Usage, other: Usage) -> Usage:

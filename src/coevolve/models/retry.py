@@ -14,15 +14,25 @@ T = TypeVar("T")
 FIRST_WAIT = 0.5
 # A server that asks for a longer wait than this is down for our purposes: a resumable stop serves the user better.
 LONGEST_WAIT = 120.0
+# Most rate limits are by the minute. A call that meets one goes on trying for this many first waits, 20 s, a retry.
+RATE_LIMIT_PATIENCE = 40
 
 
 class Transient(Exception):
-    """A failure that may pass. `wait` is the pause that the server asked for, and `crowded` says it had too much."""
+    """A failure that may pass. `wait` is the pause that the server asked for, `crowded` says that it had too much,
+    `limited` that this was a rate limit, and `billed` that the request may be paid for all the same."""
 
-    def __init__(self, message: str, *, wait: float | None = None, crowded: bool = False) -> None:
+    def __init__(
+        self,
+        message: str,
+        *,
+        wait: float | None = None,
+        crowded: bool = False,
+        limited: bool = False,
+        billed: bool = False,
+    ) -> None:
         super().__init__(message)
-        self.wait = wait
-        self.crowded = crowded
+        self.wait, self.crowded, self.limited, self.billed = wait, crowded, limited, billed
 
 
 class Throttle:
@@ -79,7 +89,7 @@ class Throttle:
 async def with_retries(call: Callable[[], Awaitable[T]], *, name: str, retries: int, throttle: Throttle) -> T:
     """The result of `call`, tried again after each Transient. Raises Outage, naming `name`, once retries are spent."""
     started = time.monotonic()
-    tries = 0
+    tries, waited = 0, 0.0
     while True:
         try:
             return await throttle.run(call)
@@ -88,9 +98,12 @@ async def with_retries(call: Callable[[], Awaitable[T]], *, name: str, retries: 
             wait = _backoff(tries) if failure.wait is None else failure.wait
             if wait > LONGEST_WAIT:
                 raise Outage(f"{name} asks for a wait of {wait:.0f} s: {failure}") from None
-            if tries > retries:
+            if tries > retries and failure.limited and wait and waited < retries * RATE_LIMIT_PATIENCE * FIRST_WAIT:
+                wait = max(wait, _backoff(tries))
+            elif tries > retries:
                 spent = f"{tries} times in {time.monotonic() - started:.0f} s" if retries else "with no retry allowed"
                 raise Outage(f"{name} failed {spent}: {failure}") from None
+        waited += wait
         await asyncio.sleep(wait)
 
 

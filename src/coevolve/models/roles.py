@@ -1,6 +1,7 @@
 """Which models play which role: the task's `models`, and the clients made from it."""
 
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, PlainValidator, TypeAdapter
@@ -8,11 +9,12 @@ from pydantic import BaseModel, ConfigDict, PlainValidator, TypeAdapter
 from coevolve.core.chat import Model, Request
 from coevolve.core.errors import InputError
 from coevolve.core.usage import Budget, Usage
+from coevolve.models.command import CommandModel
 from coevolve.models.embedding_spec import EmbeddingSpec
 from coevolve.models.function import FunctionModel
 from coevolve.models.retry import Throttle
 from coevolve.models.served import ServedModel
-from coevolve.models.spec import ModelSpec
+from coevolve.models.spec import COMMAND, ModelSpec
 
 CHAT_ROLES = ("default", "prompt", "program", "evaluator", "judge", "answer")
 PROBE = Request(("?",))
@@ -59,13 +61,14 @@ class RolesSpec(BaseModel):
 
 
 class Roles:
-    """The chat models of one run. Making it contacts nothing and reads no key.
+    """The chat models of one run. Making it contacts nothing and reads no key. A command's files are in
+    `folder`.
 
     Raises InputError where `budget` caps dollars or tokens that a model cannot count.
     """
 
-    def __init__(self, spec: RolesSpec, *, concurrency: int, budget: Budget) -> None:
-        self.spec = spec
+    def __init__(self, spec: RolesSpec, *, concurrency: int, budget: Budget, folder: Path | None = None) -> None:
+        self.spec, self._folder = spec, folder or Path()
         self._concurrency = concurrency
         self._throttles: dict[tuple[str | None, str, int], Throttle] = {}
         self._cast = {role: self._hire(role, budget) for role in CHAT_ROLES if getattr(spec, role) is not None}
@@ -74,9 +77,19 @@ class Roles:
         """The role's models, else those of `default`, else none."""
         return self._cast.get(role, self._cast.get("default", ()))
 
+    def named(self) -> list[tuple[str, Model]]:
+        """Each role that the task fills, with each of its models."""
+        return [(role, model) for role, models in self._cast.items() for model in models]
+
+    def mark_revised(self, first: dict[str, str]) -> None:
+        """`first` holds the fingerprint that each model had when the run first met it, and gains those that are new."""
+        for role, model in self.named():
+            if isinstance(model, ServedModel | CommandModel):
+                model.revised = first.setdefault(f"{role} {model.name}", model.fingerprint) != model.fingerprint
+
     def missing_keys(self) -> list[str]:
         """The environment variables that should hold a key and do not."""
-        return sorted({str(model.endpoint.variable) for model in self._served() if model.endpoint.lacks_key})
+        return sorted({name for model in self._served() for name in model.endpoint.missing_variables})
 
     async def aclose(self) -> None:
         for model in self._served():
@@ -90,7 +103,7 @@ class Roles:
         models: dict[str, Model] = {}
         for index, member in enumerate(given if isinstance(given, list) else [given]):
             key: tuple[str | int, ...] = ("models", role, index) if isinstance(given, list) else ("models", role)
-            model = self._model(member, key)
+            model = self._model(member, budget, key)
             if model.name in models:
                 raise InputError(
                     f"models.{role} lists {model.name} twice, but a run knows its models by name. "
@@ -101,12 +114,14 @@ class Roles:
             models[model.name] = model
         return tuple(models.values())
 
-    def _model(self, member: Any, key: tuple[str | int, ...]) -> Model:
+    def _model(self, member: Any, budget: Budget, key: tuple[str | int, ...]) -> Model:
         if isinstance(member, ModelSpec):
             # Providers limit rates by model, so roles that share one back off together.
             limit = member.concurrency or self._concurrency
             throttle = self._throttles.setdefault((member.base_url, member.name, limit), Throttle(limit))
-            return ServedModel(member, throttle, key=key)
+            if member.provider == COMMAND:
+                return CommandModel(member, throttle, self._folder, key=key)
+            return ServedModel(member, throttle, budget=budget, key=key)
         model: Model = member if _fits_model(member) else FunctionModel(member, Throttle(self._concurrency))
         return model
 

@@ -1,121 +1,212 @@
 """A chat model on a server."""
 
-import re
+import json
 import time
 from dataclasses import replace
 from functools import cached_property
+from math import inf
 
-from coevolve.core.chat import Reply, Request
+from coevolve.core.chat import Meter, Reply, Request
+from coevolve.core.errors import InputError
 from coevolve.core.identity import Json
-from coevolve.core.usage import Usage
-from coevolve.models.dialects import DIALECTS
-from coevolve.models.endpoint import Endpoint, Refusal
+from coevolve.core.usage import Budget, Usage
+from coevolve.models.dialects.base import Answer, Dialect, Unfinished, tier_in
+from coevolve.models.endpoint import Endpoint
+from coevolve.models.fields import RequestWriter
+from coevolve.models.limits import ReplyLimit
+from coevolve.models.metering import Unmetered, metered
 from coevolve.models.prices import Tariff, Tokens, tariff
-from coevolve.models.reasoning import without_reasoning
+from coevolve.models.reasoning import encodable, spoken, without_reasoning
+from coevolve.models.refusals import Refusal
 from coevolve.models.retry import Throttle, Transient, with_retries
 from coevolve.models.spec import ModelSpec
+from coevolve.models.truncation import OLLAMA, ollama_context, was_cut
 
 # A token is at least a byte. The server's chat template adds marks around each turn, and may add a preamble.
 TOKENS_A_TURN = 16
 TOKENS_OF_PREAMBLE = 128
-ABOUT_THE_PROMPT = re.compile(
-    r"context.(size|length|window|limit)|prompt is too long|input is too long|too many tokens|invalid_prompt"
-    r"|content.(filter|policy|management)",
-    re.IGNORECASE,
-)
+# Providers add instructions of their own to a request with tools or a schema. An image given by its URL is short.
+TOKENS_FOR_EXTRAS, TOKENS_AN_IMAGE = 1024, 5000
+# What a model that thinks is taken to spend on it in a call, until one has been seen.
+USUAL_THINKING = 2000
+# A fault of the settings stops the run, unless the model has given this many sound replies for each such fault.
+SOUND_REPLIES_A_FAULT = 8
 
 
 class ServedModel:
-    """Fits `core.chat.Model`. `key` is the spec's place in the task, for errors."""
+    """Fits `core.chat.Model` and `MeteredModel`. `key` is the spec's place in the task, for errors."""
 
-    def __init__(self, spec: ModelSpec, throttle: Throttle, *, key: tuple[str | int, ...] = ()) -> None:
-        self.spec = spec
-        self.name = spec.label or spec.name
-        self.endpoint = Endpoint(
-            spec.provider, base_url=spec.base_url, api_key_env=spec.api_key_env, timeout=spec.timeout, key=key
-        )
-        self._throttle = throttle
-        self._dialect = DIALECTS[spec.provider]
-        # OpenAI's reasoning models need the newer name, and Ollama silently ignores it.
-        self._limit_fields = self._dialect.limit_fields[:: 1 if spec.base_url else -1]
-        self._refused_fields: set[str] = set()
+    def __init__(
+        self, spec: ModelSpec, throttle: Throttle, *, budget: Budget | None = None, key: tuple[str | int, ...] = ()
+    ) -> None:
+        self.spec, self.name = spec, spec.label or spec.name
+        self.fingerprint, self.revised = spec.fingerprint, False
+        self.endpoint = Endpoint(spec, key=key)
+        self.thinking_seen: int | None = None
+        self._throttle, self._budget = throttle, budget or Budget()
+        self._writer, self._unmetered = RequestWriter(spec, self.name), Unmetered()
+        self._sound = self._faults = self._overrun = 0
+        self._ollama_context: int | None = None
 
     @cached_property
     def _tariff(self) -> Tariff | None:
         return tariff(self.spec)
 
+    @cached_property
+    def limit(self) -> ReplyLimit:
+        affordable = inf if self._budget.tokens is None else self._budget.tokens
+        if self._budget.dollars is not None and (price := self._usage(Tokens(0, 1000)).dollars):
+            affordable = min(affordable, 1000 * self._budget.dollars / price)
+        return ReplyLimit(self.spec, affordable)
+
     def ceiling(self, request: Request) -> Usage:
-        texts = (request.system, *request.turns)
-        read = TOKENS_OF_PREAMBLE + sum(len(text.encode(errors="replace")) + TOKENS_A_TURN for text in texts)
-        return self._usage(Tokens(read, self._longest_reply(request)))
+        read = TOKENS_OF_PREAMBLE + _size(request) + TOKENS_A_TURN * (len(request.turns) + 1)
+        if request.extra.keys() & {"messages", "tools", "response_format"}:
+            read += TOKENS_FOR_EXTRAS + TOKENS_AN_IMAGE * json.dumps(request.extra).count('"type": "image_url"')
+        written = self.limit.longest(request.max_tokens) + self._overrun
+        hourly = read if "1h" in str(self.spec.options.get("cache_control")) else 0
+        plain, stored = (
+            self._usage(tokens, tier_in(request.extra))
+            for tokens in (Tokens(read, written), Tokens(read, written, 0, read, hourly))
+        )
+        return stored if (stored.dollars or 0) > (plain.dollars or 0) else plain
 
     def typical(self, read: int, written: int) -> Usage:
-        """The cost of one call with this many tokens in and out."""
-        return self._usage(Tokens(read, min(written, self.spec.max_tokens)))
+        """The cost of one call with this many tokens in and out, and the thinking before it."""
+        thinking = USUAL_THINKING * self.limit.thinks if self.thinking_seen is None else self.thinking_seen
+        return self._usage(Tokens(read, min(written + thinking, self.limit.longest(None) + self._overrun)))
 
     async def complete(self, request: Request) -> Reply:
+        return await self.complete_metered(request, self._unmetered)
+
+    async def complete_metered(self, request: Request, meter: Meter) -> Reply:
         request = replace(request, system=encodable(request.system), turns=tuple(map(encodable, request.turns)))
+        self.endpoint.connect()
         return await with_retries(
-            lambda: self._try(request), name=self.name, retries=self.spec.retries, throttle=self._throttle
+            lambda: self._try(request, meter), name=self.name, retries=self.spec.retries, throttle=self._throttle
         )
 
-    async def _try(self, request: Request) -> Reply:
+    async def _try(self, request: Request, meter: Meter) -> Reply:
+        """One try, in which a request that the server refuses for a field or a limit is mended and sent again."""
+        size = _size(request)
+        limit, body = self.limit.to_send(request.max_tokens, size), self._writer.write(request, meter)
         while True:
-            tunable, started = self._tunable(request), time.monotonic()
-            body = {"model": self.spec.model, **self._dialect.conversation(request), **tunable, **self.spec.options}
+            dialect, sent = self._writer.dialect, body | {self._writer.limit_field: limit}
             try:
-                answer = await self.endpoint.send(self._dialect.path, body)
+                async with metered(meter, self.ceiling(request)):
+                    started = time.monotonic()
+                    answer = await self._exchange(dialect, sent)
             except Refusal as refusal:
-                if refusal.status == 413 or (refusal.status in (400, 422) and ABOUT_THE_PROMPT.search(refusal.body)):
-                    return Reply(str(refusal), "rejected", Usage(calls=1), time.monotonic() - started)
-                if refusal.status in (400, 422):
-                    self._refused_fields |= {field for field in tunable if _is_unsupported(field, str(refusal))}
-                    if self._tunable(request) != tunable:
-                        continue
-                raise self.endpoint.meaning(refusal, self.name) from None
-            return self._reply(answer, time.monotonic() - started)
+                if self._writer.adapt(refusal, sent, dialect):
+                    body = self._writer.write(request, meter)
+                elif not refusal.blocks_the_prompt and (lower := self._lower_limit(refusal, request, limit)):
+                    limit = lower
+                else:
+                    return Reply(
+                        str(refusal), "rejected", Usage(calls=int(not refusal.billed)), time.monotonic() - started
+                    )
+                continue
+            reply = self._reply(answer, time.monotonic() - started, limit, meter)
+            thought_too_long = reply.finish == "cut_off" and (answer.reasoned or not reply.text.strip())
+            if not (thought_too_long and request.max_tokens is None and self.limit.grow(limit, size)):
+                return self._checked(request, answer, reply, limit, meter)
+            meter.write_off(reply.usage)
+            meter.warn(f"limit_grew:{self.name}", self._grew(limit))
+            limit = self.limit.to_send(None, size)
 
-    def _tunable(self, request: Request) -> dict[str, Json]:
-        """The fields that differ between servers. The limit is never dropped, since the budget rests on it."""
-        accepted = [field for field in self._limit_fields if field not in self._refused_fields]
-        fields: dict[str, Json] = {(accepted or self._limit_fields[-1:])[0]: self._longest_reply(request)}
-        temperature = self.spec.temperature if request.temperature is None else request.temperature
-        if temperature is not None and "temperature" not in self._refused_fields:
-            fields["temperature"] = temperature
-        return fields
+    def _lower_limit(self, refusal: Refusal, request: Request, limit: int) -> int:
+        """The limit to try next, or 0 where this one request is at fault. Raises what any other refusal means."""
+        if (lower := self.limit.learn(refusal, limit, _size(request))) is not None:
+            return lower
+        own = [*request.extra, *["temperature"] * (request.temperature is not None)]
+        if any(map(refusal.names, own)):
+            return 0
+        raise self.endpoint.meaning(refusal, self.name) from None
 
-    def _reply(self, raw: Json, seconds: float) -> Reply:
+    async def _exchange(self, dialect: Dialect, body: Json) -> Answer:
+        if body.get("stream"):
+            raw = await self.endpoint.stream(dialect.path, body)
+        else:
+            raw = await self.endpoint.send(dialect.path, body)
         try:
-            answer = self._dialect.read(raw)
+            whole = dialect.join(raw) if isinstance(raw, list) else raw
+            answer = dialect.read(whole)
+        except Unfinished as failure:
+            raise self.endpoint.refusal_within(failure.error, billed=True) from None
         except (LookupError, TypeError, AttributeError):
-            raise Transient(f"the answer is not a chat reply: {self.endpoint.hide_key(str(raw))[:300]}") from None
-        return spoken(self.endpoint.hide_key(answer.text), self._usage(answer.tokens), seconds, finish=answer.finish)
+            shown = self.endpoint.hide_key(str(raw))[:300]
+            raise Transient(f"the answer is not a chat reply: {shown}", billed=True) from None
+        if whole.get("system_fingerprint") == OLLAMA and self._ollama_context is None:
+            self.limit.context = self._ollama_context = await ollama_context(self.endpoint)
+        return answer
 
-    def _longest_reply(self, request: Request) -> int:
-        return min(request.max_tokens or self.spec.max_tokens, self.spec.max_tokens)
+    def _reply(self, answer: Answer, seconds: float, limit: int, meter: Meter) -> Reply:
+        tokens, usage = answer.tokens, self._usage(answer.tokens, dict(answer.tier))
+        if answer.dollars is not None and self.spec.price is None:
+            usage = replace(usage, dollars=answer.dollars)
+        if tokens and tokens.output > limit:
+            # Twice what was seen, since the next reply may think for longer.
+            self._overrun = max(self._overrun, 2 * (tokens.output - limit))
+            if self._budget.tokens is not None or self._budget.dollars is not None:
+                meter.warn(
+                    f"overrun:{self.name}",
+                    f"{self.name} billed {tokens.output} tokens for a reply limited to {limit}, so its limit does not "
+                    "bound its cost. Calls now reserve more, but only budget.calls is sure to hold.",
+                )
+        extra = {**answer.extra, **({"prompt_tokens": tokens.input} if tokens else {})}
+        reply = spoken(self.endpoint.hide_key(answer.text), usage, seconds, finish=answer.finish)
+        ran_out = answer.finish == "cut_off" or (answer.finish == "complete" and tokens and tokens.output >= limit)
+        if ran_out and "tool_calls" not in extra and not (without_reasoning(answer.text) or "").strip():
+            return Reply("", "cut_off", usage, seconds, extra)
+        return replace(reply, extra=extra)
 
-    def _usage(self, tokens: Tokens | None) -> Usage:
+    def _checked(self, request: Request, answer: Answer, reply: Reply, limit: int, meter: Meter) -> Reply:
+        """The reply, unless it shows a fault of the settings. That is not journalled, so mending it has its effect."""
+        read = answer.tokens.input if answer.tokens else 0
+        if was_cut((request.system, *request.turns), read, self._ollama_context):
+            fault = (
+                f"{self.name} read only {read} tokens of a longer prompt: its server cuts prompts silently. "
+                "Raise the server's context, which for Ollama is OLLAMA_CONTEXT_LENGTH, and run again."
+            )
+            reply = replace(reply, text=fault, finish="rejected")
+        elif reply.finish == "cut_off" and not reply.text.strip() and "tool_calls" not in reply.extra:
+            fault = (
+                f"{self.name} used all of its {limit} tokens before it wrote any text. {self._advice(request, limit)}"
+            )
+            if limit == request.max_tokens:  # The call's own limit may be evolving, and then only this value is bad.
+                meter.warn(f"no_text:{self.name}", fault)
+                return reply
+        else:
+            self._sound += 1
+            return reply
+        self._faults += 1
+        if self._faults * SOUND_REPLIES_A_FAULT > self._sound:
+            meter.write_off(reply.usage)
+            raise InputError(fault, key=self.endpoint.key)
+        meter.warn(f"settings:{self.name}:{reply.finish}", f"One call was lost: {fault}")
+        return reply
+
+    def _advice(self, request: Request, limit: int) -> str:
+        less = "or have it think less, with options such as reasoning_effort."
+        if limit < self.limit.longest(request.max_tokens):
+            return f"Its server allows no larger max_tokens: raise the server's context, {less}"
+        return f"Thinking counts toward max_tokens: raise that{' in the call' * (limit == request.max_tokens)}, {less}"
+
+    def _grew(self, limit: int) -> str:
+        return (
+            f"{self.name} ran out of its {limit} tokens while thinking, so calls now allow {self.limit.longest(None)}, "
+            "and reserve that much of the budget. To choose the limit yourself, set max_tokens."
+        )
+
+    def _usage(self, tokens: Tokens | None, tier: dict[str, str] | None = None) -> Usage:
         if tokens is None:
             return Usage(calls=1, tokens=None, dollars=None)
-        dollars = self._tariff(tokens) if self._tariff else None
+        dollars = self._tariff(tokens, tier_in(self.spec.options) | (tier or {})) if self._tariff else None
         return Usage(calls=1, tokens=tokens.input + tokens.output, dollars=dollars)
 
 
-def spoken(text: str, usage: Usage, seconds: float, *, finish: Json = "complete") -> Reply:
-    """A reply with its reasoning removed. Reasoning that never ends is a reply cut off, whatever the server says."""
-    text = encodable(text)
-    answer = without_reasoning(text)
-    if answer is None:
-        return Reply(text, "cut_off", usage, seconds)
-    return Reply(answer, finish, usage, seconds)
-
-
-def encodable(text: str) -> str:
-    """JSON can carry half of a surrogate pair, which UTF-8 cannot."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
-
-
-def _is_unsupported(field: str, reason: str) -> bool:
-    """A limit that is merely too high is the user's to lower: under another name it might be ignored."""
-    unknown = re.search(r"support|unknown|unrecogni|unexpected|not (permitted|allowed)|extra|deprecated", reason, re.I)
-    return field in reason and (field == "temperature" or unknown is not None)
+def _size(request: Request) -> int:
+    """The bytes of all that the model reads."""
+    texts = () if "messages" in request.extra else (request.system, *request.turns)
+    extra = json.dumps(request.extra, ensure_ascii=False) if request.extra else ""
+    return sum(len(text.encode(errors="replace")) for text in (*texts, extra))

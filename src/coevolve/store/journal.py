@@ -14,7 +14,7 @@ from coevolve.core.identity import Json
 from coevolve.core.trial import Meeting, Trial
 from coevolve.core.usage import Usage
 from coevolve.store import database, integrity, rows
-from coevolve.store.reader import Reader, reply_of
+from coevolve.store.reader import IN_FLIGHT, UNANSWERED, Reader, reply_of
 from coevolve.store.secrets import Secrets
 
 
@@ -69,19 +69,53 @@ class Journal(Reader):
         self.query("DELETE FROM warnings WHERE code = ?", code)
 
     def reply(self, key: str) -> Reply | None:
-        found = self.query("SELECT text, finish, calls, tokens, dollars, seconds FROM replies WHERE key = ?", key)
-        return reply_of(found[0]) if found else None
+        columns = "text, finish, calls, tokens, dollars, seconds, extra_json"
+        for *row, extra in self.query(f"SELECT {columns} FROM replies WHERE key = ?", key):
+            return replace(reply_of(tuple(row)), extra=json.loads(extra))
+        return None
 
-    def add_reply(self, key: str, generation: int, model: str, request: Request, reply: Reply, charged: Usage) -> Reply:
-        """Gives the reply as a resume would read it. `charged` is what the budget counted, where usage was unknown."""
+    def add_reply(
+        self,
+        key: str,
+        generation: int,
+        model: str,
+        request: Request,
+        reply: Reply,
+        charged: Usage,
+        *,
+        closing: int | None = None,
+    ) -> Reply:
+        """Gives the reply as a resume would read it. `charged` is what the budget counted, where usage was unknown.
+        `closing` is the entry of the request, which the reply replaces."""
         asked = {name: getattr(request, name) for name in ("system", "turns", "max_tokens", "temperature")}
-        usage, text = reply.usage, self._text(reply.text)
-        self.query(
-            "INSERT INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            *(key, request.place, generation, model, reply.finish, usage.calls, usage.tokens, usage.dollars),
-            *(charged.tokens or 0, charged.dollars or 0.0, reply.seconds, text, self._dump(asked)),
-        )
-        return Reply(text, reply.finish, usage, reply.seconds)
+        if request.extra:
+            asked["extra"] = dict(request.extra)
+        usage, text, extra = reply.usage, self._text(reply.text), self._dump(dict(reply.extra))
+        with self._transaction():
+            self.query(
+                "INSERT INTO replies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                *(key, request.place, generation, model, reply.finish, usage.calls, usage.tokens, usage.dollars),
+                *(charged.tokens or 0, charged.dollars or 0.0, reply.seconds, text, self._dump(asked), extra),
+            )
+            self.query("DELETE FROM requests WHERE id = ?", closing)
+        return Reply(text, reply.finish, usage, reply.seconds, json.loads(extra))
+
+    def retire_rejections(self) -> None:
+        """Have the requests that a server rejected sent again. They stay on record, under unused keys."""
+        self.query("UPDATE replies SET key = 'retired ' || rowid WHERE finish = 'rejected'")
+
+    def open_request(self, ceiling: Usage) -> int:
+        """Note a request that is about to be sent, and give its entry."""
+        sql = "INSERT INTO requests VALUES (NULL, ?, ?, ?) RETURNING id"
+        return int(self.query(sql, IN_FLIGHT, ceiling.tokens, ceiling.dollars)[0][0])
+
+    def close_request(self, entry: int, cost: Usage | None) -> None:
+        """For a request that gave no reply. `cost` is None where it is not billed."""
+        if cost is None:
+            self.query("DELETE FROM requests WHERE id = ?", entry)
+        else:
+            sql = "UPDATE requests SET state = ?, tokens = ?, dollars = ? WHERE id = ?"
+            self.query(sql, UNANSWERED, cost.tokens, cost.dollars, entry)
 
     def recorded(self, scorer: str, meetings: Iterable[Meeting]) -> dict[Meeting, Trial]:
         sql = f"SELECT {rows.TRIAL} FROM trials WHERE candidate_id = ? AND scorer = ? AND opponent = ? AND repeat = ?"
@@ -164,10 +198,12 @@ class Journal(Reader):
         return dict(self.query("SELECT id, generation FROM candidates"))
 
     def charged(self, *, up_to: float) -> Usage:
-        """What the budget counted for the work of generations up to this one."""
+        """What the budget counted for the work of generations up to this one, and for all requests with no reply."""
         sums = "SELECT total(calls), {}, total({}tokens), total({}dollars) FROM {} WHERE generation <= ?"
         parts = self.query(sums.format(0, "charged_", "charged_", "replies"), up_to)
         parts += self.query(sums.format("count(*)", "", "", "trials"), up_to)
+        for lost in (*self.requests(IN_FLIGHT), *self.requests(UNANSWERED)):
+            parts.append((lost.calls, 0, lost.tokens or 0, lost.dollars or 0.0))
         calls, trials, tokens, dollars = map(sum, zip(*parts, strict=True))
         return Usage(calls=int(calls), trials=int(trials), tokens=int(tokens), dollars=dollars)
 

@@ -1,4 +1,5 @@
-"""Upgrades a run database of format 1, whose tracks each saved their state in a layout of their own.
+"""Upgrades a run database of format 1, whose tracks each saved their state in a layout of their own, and which kept
+no record of requests without a reply.
 
 This is the one place that knows the old spellings.
 """
@@ -20,6 +21,8 @@ def inherited_key(place: str, model: str) -> str:
 
 def to_format_2(db: sqlite3.Connection) -> None:
     """Call it inside a transaction."""
+    db.execute("ALTER TABLE replies ADD COLUMN extra_json TEXT NOT NULL DEFAULT '{}'")
+    db.execute("CREATE TABLE requests (id INTEGER PRIMARY KEY, state TEXT NOT NULL, tokens INTEGER, dollars REAL)")
     for generation, text in db.execute("SELECT * FROM commits").fetchall():
         state = json.loads(text)
         state["tracks"] = _tracks(state.get("tracks", {}), db)

@@ -20,6 +20,9 @@ from coevolve.core.trial import Trial
 from coevolve.core.usage import Usage
 from coevolve.store import database, rows
 
+# The states of a request that has no reply: it was being waited for, or it was given up.
+IN_FLIGHT, UNANSWERED = "in_flight", "unanswered"
+
 
 @dataclass(frozen=True, slots=True)
 class Exchange:
@@ -102,7 +105,14 @@ class Reader:
                 f" iif(count(dollars) = count(*), total(dollars), NULL) FROM {table}"
             )
             total += Usage(calls=int(calls), tokens=None if tokens is None else int(tokens), dollars=dollars)
-        return total
+        return sum(self.requests(UNANSWERED), total)
+
+    def requests(self, state: str) -> list[Usage]:
+        """What the budget counts for each request that is IN_FLIGHT, or was when the run stopped, or is UNANSWERED."""
+        if self.query("PRAGMA user_version") == [(1,)]:
+            return []
+        found = self.query("SELECT tokens, dollars FROM requests WHERE state = ?", state)
+        return [Usage(calls=1, tokens=tokens, dollars=dollars) for tokens, dollars in found]
 
     def history(self, track: str) -> list[GenerationStats]:
         found = self.query("SELECT * FROM generations WHERE track = ? ORDER BY generation", track)
@@ -188,4 +198,5 @@ def reply_of(row: Sequence[Any]) -> Reply:
 
 def _request_of(text: str, place: str) -> Request:
     data = json.loads(text)
-    return Request(tuple(data["turns"]), data["system"], data["max_tokens"], data["temperature"], place)
+    settings = data["max_tokens"], data["temperature"]
+    return Request(tuple(data["turns"]), data["system"], *settings, place, data.get("extra", {}))

@@ -63,9 +63,12 @@ CREATE TABLE replies (
     charged_dollars REAL NOT NULL,
     seconds REAL NOT NULL,
     text TEXT NOT NULL,
-    request_json TEXT NOT NULL
+    request_json TEXT NOT NULL,
+    extra_json TEXT NOT NULL DEFAULT '{}'
 );
 CREATE INDEX replies_by_place ON replies (place);
+
+CREATE TABLE requests (id INTEGER PRIMARY KEY, state TEXT NOT NULL, tokens INTEGER, dollars REAL);
 
 CREATE TABLE memos (key TEXT PRIMARY KEY, value_json TEXT NOT NULL);
 

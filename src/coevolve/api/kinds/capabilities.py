@@ -11,6 +11,7 @@ from coevolve.core.space import EvolvableComponent
 from coevolve.embeddings.embedder import Embedder
 from coevolve.embeddings.evolution import CAPABILITY, COMPONENT, EmbeddingRun, refuse_dimension
 from coevolve.embeddings.factory import chat_address, open_embedder
+from coevolve.models.limits import FOR_TEXT
 from coevolve.models.roles import CHAT_ROLES
 from coevolve.models.served import ServedModel
 from coevolve.tuning.scorer import Config
@@ -42,8 +43,8 @@ def ceilings(
     """Raises InputError for a parameter that is capped by what none of the task's models states."""
     known: dict[str, float] = dict(embedding.capabilities) if embedding else {}
     for role in CHAT_ROLES:
-        if limits := [each.spec.max_tokens for each in resources.roles.chat(role) if isinstance(each, ServedModel)]:
-            known[f"{role}.max_tokens"] = min(limits)
+        if served := [each for each in resources.roles.chat(role) if isinstance(each, ServedModel)]:
+            known[f"{role}.max_tokens"] = min(each.spec.max_tokens or FOR_TEXT for each in served)
     for title, component in components.items():
         for name, parameter in component.parameters.items():
             if parameter.capped_by is not None and parameter.capped_by not in known:

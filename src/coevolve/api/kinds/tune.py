@@ -16,6 +16,7 @@ from coevolve.api.kinds.capabilities import DefaultEmbedder, ceilings, open_embe
 from coevolve.api.kinds.components import Components, Direction, Names
 from coevolve.api.task import Resources, Task
 from coevolve.authoring.templating import Templates
+from coevolve.core.chat import identity_of
 from coevolve.core.errors import InputError
 from coevolve.core.identity import content_id
 from coevolve.core.space import Space
@@ -181,7 +182,7 @@ class TuneTask(TuningKeys):
         fingerprint = {"pipeline": code, "files": _digest(self.files, resources.folder)}
         asked = resources.roles.chat("answer") if has_run else ()
         if asked:
-            fingerprint["answer model"] = content_id(sorted(model.name for model in asked))
+            fingerprint["answer model"] = content_id(sorted(map(identity_of, asked)))
         if embedding:
             fingerprint["embedding model"] = embedding.fingerprint
         pipeline = Pipeline(target, embedding.embedder_for if embedding else DefaultEmbedder())

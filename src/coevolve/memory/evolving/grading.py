@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from coevolve.authoring.templating import Templates
-from coevolve.core.chat import Model
+from coevolve.core.chat import Model, identity_of
 from coevolve.core.context import Context
 from coevolve.core.identity import content_id
 from coevolve.core.trial import FREE, Trial
@@ -66,7 +66,7 @@ class AnswerGrader(Grader):
 
     @property
     def fingerprint(self) -> dict[str, str]:
-        answering = content_id(self.answerer.name, self.templates.fingerprint("answer"))
+        answering = content_id(identity_of(self.answerer), self.templates.fingerprint("answer"))
         return {"judge": self.judge.fingerprint, "answer model": answering}
 
     @property

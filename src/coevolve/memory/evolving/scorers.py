@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from coevolve.authoring.templating import Templates
-from coevolve.core.chat import Model
+from coevolve.core.chat import Model, identity_of
 from coevolve.core.context import Context
 from coevolve.core.identity import content_id
 from coevolve.core.trial import FREE, Trial
@@ -51,7 +51,7 @@ class Stages:
         return {
             "memory": content_id(revisions, self.templates.fingerprint("encode", "abstraction")),
             "embedding model": self.embedding.fingerprint,
-            "default model": content_id([model.name for model in self.models]),
+            "default model": content_id([identity_of(model) for model in self.models]),
         }
 
     @property

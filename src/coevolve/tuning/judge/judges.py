@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from coevolve.authoring.fault import Unusable
 from coevolve.authoring.templating import Templates
-from coevolve.core.chat import Model, Request
+from coevolve.core.chat import Model, Request, identity_of
 from coevolve.core.context import Context
 from coevolve.core.errors import InputError
 from coevolve.core.identity import content_id
@@ -111,7 +111,7 @@ class ModelJudge:
     @property
     def fingerprint(self) -> str:
         own = self.templates.fingerprint("judge", "judge_case", "judge_form", "judge_again")
-        return content_id(self.model.name, self.rubric.model_dump(), own)
+        return content_id(identity_of(self.model), self.rubric.model_dump(), own)
 
     def estimate(self) -> Usage:
         return typical_usage(self.model, read=TYPICAL_READ, written=TYPICAL_WRITTEN)
