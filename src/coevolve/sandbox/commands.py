@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from threading import Event
+from typing import Any
 
 from coevolve.core.errors import Outage
 from coevolve.core.execution import Command, Completed, Limits
@@ -19,16 +20,7 @@ def run(host: Host, command: Command, cancelled: Event) -> Completed:
     limits = command.limits
     with host.jail(tools=command.readable) as jail:
         given = scratch.fill(jail.folder, command.files)
-        places = {"PATH": _search_path(command.readable), "HOME": jail.folder, "TMPDIR": jail.folder}
-        # No limit on address space: the runtimes of Go, Java and Lean reserve far more than they use.
-        plan = {
-            "argv": list(command.argv),
-            "environment": {**forks.ENVIRONMENT, **places, **command.environment},
-            "trusted": False,
-            "disk": limits.disk_mb << 20,
-            "seconds": math.ceil(2 * limits.seconds) + 5,
-        }
-        with host.start(jail, plan, (), command.stdin) as process:
+        with host.start(jail, plan_for(command, jail.folder), (), command.stdin) as process:
             process.send(b"", last=True)
             process.await_start()
             gauge = Meter(process.pid, limits, jail.folder, given, parent=True, forked=False)
@@ -41,6 +33,18 @@ def run(host: Host, command: Command, cancelled: Event) -> Completed:
         stdout, stderr = (_text(data, limits, jail.folder) for data in (process.output, process.errors))
     seconds = max(process.seconds, gauge.seconds)
     return Completed(breach.status, code, stdout, stderr, breach.message, files or {}, seconds)
+
+
+def plan_for(command: Command, folder: str) -> dict[str, Any]:
+    """No limit on address space: the runtimes of Go, Java and Lean reserve far more than they use."""
+    places = {"PATH": _search_path(command.readable), "HOME": folder, "TMPDIR": folder}
+    return {
+        "argv": list(command.argv),
+        "environment": {**forks.ENVIRONMENT, **places, **command.environment},
+        "trusted": False,
+        "disk": command.limits.disk_mb << 20,
+        "seconds": math.ceil(2 * command.limits.seconds) + 5,
+    }
 
 
 def _search_path(tools: Sequence[str]) -> str:

@@ -13,6 +13,7 @@ from coevolve.core.execution import Command, Completed, Executed, Execution, Iso
 from coevolve.sandbox import commands, executions
 from coevolve.sandbox.host import Host
 from coevolve.sandbox.process import ServerLost
+from coevolve.sandbox.session import Session
 
 Request = TypeVar("Request")
 Result = TypeVar("Result")
@@ -69,6 +70,10 @@ def execute_here(execution: Execution) -> Executed:
 
 def run_here(command: Command) -> Completed:
     return _attempt(commands.run, _shared_host(), command, threading.Event())
+
+
+def session_here(command: Command) -> Session:
+    return _attempt(lambda host, request, _: Session(host, request), _shared_host(), command, threading.Event())
 
 
 def isolation_here() -> Isolation:

@@ -1,0 +1,179 @@
+"""Running one script, and reporting what each step gave and which lines ran."""
+
+from __future__ import annotations
+
+import io
+import os
+import random
+import signal
+import sys
+import warnings
+import zlib
+from collections.abc import Collection
+from functools import lru_cache
+from time import process_time
+from types import CodeType, CoroutineType, FrameType
+from typing import Any
+
+from .describing import describe
+from .importing import ROOT
+
+LINE_BITS = 20
+_SCALARS = (type(None), bool, int, float, str, bytes)
+
+
+class OutOfTime(BaseException):
+    """Not an Exception, so that ordinary handlers let it through."""
+
+
+class Tracer:
+    """An arc is one integer: the file's number, the line left, and the line entered. Line 0 is outside the function.
+    `returned` sums up what the changed functions gave back, so that a difference shows before a caller can see it."""
+
+    def __init__(self, files: list[tuple[str, list[int], list[int]]]) -> None:
+        self.files = {
+            os.path.join(ROOT, path): (number << 2 * LINE_BITS, frozenset(lines), frozenset(focus))
+            for number, (path, lines, focus) in enumerate(files)
+        }
+        self.arcs: set[int] = set()
+        self.returned = 0
+
+    def enter(self, frame: FrameType, event: str, argument: Any) -> Any:
+        code = frame.f_code
+        watched = self.files.get(code.co_filename)
+        if watched is None or code.co_firstlineno not in watched[1]:
+            return None
+        file, add = watched[0], self.arcs.add
+        in_focus, last = code.co_firstlineno in watched[2] and code.co_name[0] != "<", file
+
+        def follow(frame: FrameType, event: str, argument: Any) -> Any:
+            nonlocal last
+            if event == "line":
+                line = frame.f_lineno or 0
+                add(last | line)
+                last = file | line << LINE_BITS
+            elif event == "return":
+                add(last)
+                if in_focus:
+                    self.returned = zlib.crc32(_summary(argument).encode(errors="replace"), self.returned)
+            return follow
+
+        return follow
+
+
+class Observer:
+    """It takes over the process's timers, standard output and warnings."""
+
+    def __init__(self, tracer: Tracer, ignored: Collection[str], seconds: float) -> None:
+        self.tracer, self.ignored, self.seconds = tracer, ignored, seconds
+        self.running = self.late = False
+        self.warned: set[str] = set()
+        sys.stdout = self.printed = io.StringIO()
+        warnings.simplefilter("always")
+        warnings.simplefilter("ignore", ResourceWarning)  # It comes whenever the garbage is collected.
+        warnings.showwarning = lambda _, category, *place: self.warned.add(category.__name__)
+        signal.signal(signal.SIGPROF, self._interrupt)
+        signal.signal(signal.SIGALRM, self._interrupt)
+
+    def observe(self, preamble: str, steps: list[tuple[str, str, bool]], seed: int) -> list[Any]:
+        """The outcomes, or None if it passed a limit; the type of each step's value; arcs; `returned`; CPU seconds."""
+        tracer, types = self.tracer, [""] * len(steps)
+        tracer.arcs, tracer.returned, self.late = set(), 0, False
+        random.seed(seed)
+        if "numpy.random" in sys.modules:
+            sys.modules["numpy.random"].seed(seed)
+        signal.setitimer(signal.ITIMER_PROF, self.seconds, 0.01)
+        signal.setitimer(signal.ITIMER_REAL, 20 * self.seconds + 1, 0.1)
+        # Left to its default, this one ends the process: compiled code may never look at the others.
+        signal.setitimer(signal.ITIMER_VIRTUAL, 2 * self.seconds + 0.1)
+        began, outcomes = process_time(), None
+        try:
+            try:
+                self.running = True
+                outcomes = self._outcomes(preamble, steps, types)
+            finally:
+                self.running = False
+        except (OutOfTime, MemoryError, RecursionError) as error:
+            types = [type(error).__name__]
+        sys.settrace(None)
+        return [None if self.late else outcomes, types, list(tracer.arcs), tracer.returned, process_time() - began]
+
+    def _outcomes(self, preamble: str, steps: list[tuple[str, str, bool]], types: list[str]) -> list[str]:
+        names: dict[str, Any] = {"__name__": "script"}
+        outcomes = [self._outcome(_run, preamble, names)]
+        self._effects()  # What an import prints depends on whether it is the first.
+        outcomes[0] = outcomes[0].partition("\n")[0]
+        sys.settrace(self.tracer.enter if self.tracer.files else None)
+        stopped = outcomes[0] != "None"
+        for at, (target, source, is_statement) in enumerate(steps):
+            if stopped:
+                outcomes.append("")
+            elif is_statement:
+                outcomes.append(self._outcome(_run, source, names))
+            else:
+                outcomes.append(self._outcome(self._evaluate, target, source, names, types, at))
+                stopped = bool(target) and outcomes[-1].startswith("raises ")
+        for target in dict.fromkeys(target for target, _, _ in steps if target):
+            outcomes.append(self._outcome(describe, names[target], self.ignored) if target in names else "")
+        return outcomes
+
+    def _evaluate(self, target: str, source: str, names: dict[str, Any], types: list[str], at: int) -> str:
+        """A value that gets a name is described at the end only, since describing it might change it."""
+        value = eval(_compiled(source, "eval"), names)
+        if type(value) is CoroutineType:
+            import asyncio
+
+            value = asyncio.run(value)
+            types[at] = "coroutine "
+        types[at] += type(value).__name__
+        if not target:
+            return describe(value, self.ignored)
+        names[target] = value
+        return "<a value>"
+
+    def _outcome(self, action: Any, *arguments: Any) -> str:
+        try:
+            text = str(action(*arguments))
+        except (OutOfTime, MemoryError, RecursionError):
+            raise
+        except BaseException as error:
+            text = f"raises {type(error).__name__}: {_message(error)}"
+        return (text.replace("\n", "\\n") + self._effects()).replace(ROOT, ".")
+
+    def _effects(self) -> str:
+        effects = f"\nwarns {sorted(self.warned)}" if self.warned else ""
+        self.warned.clear()
+        if self.printed.closed or self.printed.tell() or sys.stdout is not self.printed:
+            effects += "" if self.printed.closed else f"\nprints {describe(self.printed.getvalue())}"
+            sys.stdout = self.printed = io.StringIO()
+        return effects
+
+    def _interrupt(self, number: int, frame: FrameType | None) -> None:
+        if self.running:
+            self.late = True
+            raise OutOfTime
+
+
+def _run(source: str, names: dict[str, Any]) -> None:
+    exec(_compiled(source, "exec"), names)
+
+
+@lru_cache(maxsize=4096)
+def _compiled(source: str, mode: str) -> CodeType:
+    code: CodeType = compile(source, "<script>", mode, dont_inherit=True)
+    return code
+
+
+def _message(error: BaseException) -> str:
+    try:
+        return describe(str(error)[:300])[1:-1]
+    except Exception:
+        return ""
+
+
+def _summary(value: Any) -> str:
+    """It runs none of the package's code, and so changes nothing."""
+    kind = type(value)
+    if kind in (list, tuple):
+        return str([_summary(item) if type(item) in _SCALARS else "" for item in value[:12]])
+    return (hex(value) if kind is int else repr(value)) if kind in _SCALARS else kind.__name__
