@@ -27,7 +27,7 @@ def test_a_run_needs_no_folder_and_can_be_opened_again(tmp_path, monkeypatch, ca
         result = EvolutionEngine(max_generations=4).run(task())
     assert result.folder.parent == tmp_path / "runs"
     assert {path.name for path in result.folder.iterdir()} >= {"run.db", "report.html", "run.log", "best"}
-    assert "generation 4: config best" in caplog.text
+    assert "generation 4: best " in caplog.text
     assert (result.verdict, result.stop_reason, result.generations_run) == ("improved", "generations", 4)
     assert result.best_config["knobs"]["x"] == pytest.approx(0.72, abs=0.1)
     assert vars(EvolutionResult(result.folder)) == vars(result)

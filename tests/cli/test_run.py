@@ -42,7 +42,7 @@ def test_json_is_alone_on_standard_output_and_the_task_folder_is_untouched(task,
     assert (summary["stop_reason"], summary["verdict"], summary["generations"]) == ("generations", "improved", 4)
     assert summary["usage"] == {"calls": 0, "trials": len(callers(tmp_path)), "tokens": 0, "dollars": 0.0}
     assert set(summary["best"]["objectives"]) == {"score"} and summary["tracks"]["config"]["candidates"] > 10
-    assert "chatter" in done.stderr and "generation 4: config best" in done.stderr and "\x1b" not in done.stderr
+    assert "chatter" in done.stderr and "generation 4: best " in done.stderr and "\x1b" not in done.stderr
     assert sorted(task.rglob("*")) == before
 
 

@@ -19,12 +19,17 @@ def visit(browser):
     """Opens a page and waits for its charts. Any error in it, or request to another place, fails the test."""
     troubles, pages = [], []
 
+    def note(message):
+        # A live page keeps asking a server that has gone.
+        if message.type == "error" and not message.location["url"].endswith("/version"):
+            troubles.append(message.text)
+
     def open_page(address, **options):
         page = browser.new_page(**options)
         pages.append(page)
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(40_000)
         page.on("pageerror", troubles.append)
-        page.on("console", lambda message: message.type == "error" and troubles.append(message.text))
+        page.on("console", note)
         page.on("request", lambda request: request.url.startswith(address) or troubles.append(request.url))
         page.goto(address)
         page.wait_for_selector("body[data-drawn]")

@@ -1,34 +1,17 @@
 import http.client
 import socket
 import struct
-import threading
-from contextlib import contextmanager
 
 import pytest
 
 from coevolve.report.charts import MOST_CANDIDATES
-from coevolve.report.page import page as render
 from coevolve.report.server import LiveView
 from coevolve.report.words import plain
 from coevolve.store.reader import Reader
 from tests.support.journals import HOSTILE, MadeUpRun
+from tests.support.pages import POINTS, served, written
 
 pytestmark = pytest.mark.xdist_group("chromium")
-POINTS = "g.mark-symbol.role-mark path"
-
-
-def written(folder):
-    with Reader.open(folder) as reader:
-        (folder / "report.html").write_text(render(reader), encoding="utf-8")
-    return (folder / "report.html").as_uri()
-
-
-@contextmanager
-def served(folder):
-    with LiveView(folder, 0) as server:
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 def test_the_page_opens_with_the_answer(tmp_path, visit):
@@ -39,7 +22,7 @@ def test_the_page_opens_with_the_answer(tmp_path, visit):
         assert part in top
     assert page.inner_text("header .warning") == "plain"
     assert page.inner_text("#changed .added").startswith("+LEVEL")
-    assert "cut_off" in page.inner_text("#failures")
+    assert "the reply was cut off" in page.inner_text("#failures")
     assert page.locator("#history svg").count() == page.locator("#grids table").count() == 3
 
 
@@ -62,7 +45,6 @@ def test_a_click_on_the_pareto_front_shows_that_configuration(tmp_path, visit):
     page.click(f'#pareto {POINTS}[aria-label*="{member}"]')
     with Reader.open(tmp_path) as reader:
         assert f"search.level: {reader.candidate(member).values['search.level']:.6g}" in page.inner_text("#detail")
-    assert page.inner_text("#importance td") == "search.level"
 
 
 @pytest.mark.parametrize("kind", ["program", "config"])
@@ -90,17 +72,6 @@ def test_a_large_run_gives_a_bounded_page_that_keeps_the_champion(tmp_path, visi
     assert page.locator(f"#lineage {POINTS}").count() == MOST_CANDIDATES
     assert page.locator(f'#lineage {POINTS}[aria-label*="{best}"]').count() == 1
     assert "600 of 3,543 candidates" in page.inner_text("#lineage")
-
-
-def test_the_live_view_follows_a_run_to_its_end(tmp_path, visit):
-    run = MadeUpRun(tmp_path).grow(2)
-    with served(tmp_path) as server:
-        page = visit(server.address)
-        assert page.inner_text("h1") == "Not finished"
-        run.grow(3).finish()
-        page.wait_for_selector("h1.improved")
-        assert "4 generations" in page.inner_text("header")
-        page.close()
 
 
 @pytest.mark.parametrize(

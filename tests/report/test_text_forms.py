@@ -20,7 +20,7 @@ def structure(text):
 @pytest.mark.parametrize("kind", ["program", "config"])
 def test_hostile_text_leaves_the_markdown_as_plain_text_does(tmp_path, kind):
     parsed = {}
-    for name, text in (("plain", "plain"), ("hostile", HOSTILE)):
+    for name, text in (("plain", "p" * len(HOSTILE)), ("hostile", HOSTILE)):
         MadeUpRun(tmp_path / name, kind=kind, text=text).grow(4).finish()
         with Reader.open(tmp_path / name) as reader:
             parsed[name] = structure(markdown(reader))

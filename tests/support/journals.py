@@ -1,7 +1,7 @@
 """Made-up runs of any size, written straight into a journal. Every text that a user or a model chooses is `text`."""
 
 import random
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from coevolve.core.candidate import Attempt, Candidate, Origin
 from coevolve.core.chat import Reply, Request
@@ -31,6 +31,7 @@ class MadeUpRun:
         if kind == "config":
             self.tracks = [TrackInfo(name="config", objectives=(Objective("recall"), Objective(text, "min")))]
         self.lead, self.generation, self.start = kind, -1, None
+        self.counter_examples = []
         self.populations = {info.name: [] for info in self.tracks}
         tracks = [asdict(info) for info in self.tracks]
         self.journal.set_meta(
@@ -50,6 +51,8 @@ class MadeUpRun:
         self.populations[info.name] = population = Elitist(6).survivors([*self.populations[info.name], *scored])
         attempts = [*(Attempt.made(s.candidate) for s in scored), Attempt.failed(Origin("model"), "cut_off", self.text)]
         assessment = Assessment(population=population, scored=scored, holdout=0.9 * population[0].fitness.score)
+        if info.name == "evaluator":
+            assessment = replace(assessment, counter_examples=self.counter_examples)
         return summarise(info, self.generation, attempts, assessment, Usage(), self.generation)
 
     def standing(self, info, slot):
@@ -81,7 +84,7 @@ class MadeUpRun:
             start=self.start,
             objectives={text: 0.75},
             front=[each.candidate.id for each in front(population, info.objectives)] if info.objectives else (),
-            counter_examples=[example],
+            counter_examples=self.counter_examples or [example],
             tables=[Table(title=text, columns=[text, "share"], rows=[[text, 0.5]], note=text, heat=True)],
             facts={text: text},
         )

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from coevolve.api.log import lines
+from coevolve.api.log import lines, standing, tried
 from coevolve.cli.output import say
 from coevolve.core.generation import GenerationStats
 from coevolve.engine.budget import UNITS
 from coevolve.engine.events import Committed, Event, Listener, Started, Stopped
-from coevolve.report.words import duration, number, spend
+from coevolve.report.words import duration, plain, spend
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -25,7 +25,7 @@ class Pace:
 
     def __init__(self) -> None:
         self.started: Started | None = None
-        self.latest: list[GenerationStats] = []
+        self.event: Committed | None = None
         self.stopped = False
         self._first: GenerationStats | None = None
 
@@ -33,8 +33,8 @@ class Pace:
         if isinstance(event, Started):
             self.started = event
         elif isinstance(event, Committed):
-            self.latest = [step.stats for step in event.steps]
-            self._first = self._first or self.latest[-1]
+            self.event = event
+            self._first = self._first or event.steps[-1].stats
         elif isinstance(event, Stopped):
             self.stopped = True
 
@@ -48,7 +48,10 @@ class Pace:
 
     def time_left(self) -> str:
         """Empty until there is a rate to go by."""
-        if self._first is None or (advance := self.done(now := self.latest[-1]) - self.done(self._first)) <= 0:
+        if self._first is None or self.event is None:
+            return ""
+        now = self.event.steps[-1].stats
+        if (advance := self.done(now) - self.done(self._first)) <= 0 or self.done(now) == 1:
             return ""
         return f"up to {duration((1 - self.done(now)) * (now.seconds - self._first.seconds) / advance)} left"
 
@@ -111,16 +114,11 @@ def _picture(pace: Pace) -> "RenderableType":
     from rich.table import Table
     from rich.text import Text
 
-    if not pace.latest:
+    if pace.event is None:
         return Text("Scoring the seeds" if pace.started else "Starting")
-    now = pace.latest[-1]
+    now = pace.event.steps[-1].stats
     title = "Judging the champion" if pace.stopped else f"Generation {now.generation}"
     top = Table.grid(padding=(0, 2))
     top.add_row(title, ProgressBar(total=1, completed=pace.done(now), width=30), pace.time_left())
-    tracks = Table("track", "best", "mean", "holdout", "new", "failed", box=None, pad_edge=False, header_style="dim")
-    for stats in (each for each in pace.latest if each.population):
-        figures = (stats.best_fitness, stats.mean_fitness, stats.holdout_fitness)
-        tracks.add_row(
-            stats.track, *("" if f is None else number(f) for f in figures), f"{stats.new}", f"{stats.failed}"
-        )
-    return Group(top, tracks, Text(f"{spend(now.usage)}, {duration(now.seconds)}", style="dim"))
+    said = [Text(plain(line[0].upper() + line[1:])) for line in (*standing(pace.event), tried(pace.event)) if line]
+    return Group(top, *said, Text(f"{spend(now.usage)}, {duration(now.seconds)}", style="dim"))

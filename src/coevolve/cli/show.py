@@ -17,7 +17,7 @@ class Sort(StrEnum):
 def show(
     folder: RunFolder,
     name: Annotated[
-        str | None, typer.Argument(metavar="[ID]", help="A candidate's id, the start of one, or `best`.")
+        str | None, typer.Argument(metavar="[ID]", help="An id, the start of one, `best`, or a failed attempt.")
     ] = None,
     track: Track = None,
     diff: Annotated[bool, typer.Option("--diff", help="Print the candidate's change from its parent.")] = False,
@@ -29,7 +29,7 @@ def show(
     sort: Annotated[Sort, typer.Option(help="Best first, or in order of discovery.")] = Sort.score,
     limit: Annotated[int, typer.Option(min=0, metavar="N", help="How many to list; 0 for all.")] = 20,
 ) -> None:
-    """List a track's candidates, or print one, its diff or its ancestry."""
+    """List a track's candidates, or print one with its failures, its diff or its ancestry."""
     from coevolve.report import listing
     from coevolve.report.candidates import find, parent_diff, track_named
     from coevolve.store.reader import Reader
@@ -41,11 +41,12 @@ def show(
         if not (name or diff or ancestry):
             say(listing.listed(reader, track_named(reader, track), wanted, by_score=sort == Sort.score, limit=limit))
             return
+        if not (ancestry or diff):
+            say(listing.described(reader, name or "best", track))
+            return
         candidate = find(reader, name or "best", track)
         if ancestry:
             say(listing.ancestry(reader, candidate))
         if diff:
             for line in (parent_diff(reader, candidate) or "It has no parent to differ from.").split("\n"):
                 say(line, {"+": "added", "-": "removed"}.get(line[:1], ""))
-        if not (ancestry or diff):
-            say(listing.described(reader, candidate))

@@ -21,10 +21,11 @@ class Started:
 
 @dataclass(frozen=True, slots=True)
 class Committed:
-    """`steps` are those of the tracks that are not idle, and always the leading track's."""
+    """`steps` are those of the tracks that are not idle, and always the leading track's, which is `lead`."""
 
     generation: int
     steps: Sequence[Step]
+    lead: Step
 
 
 @dataclass(frozen=True, slots=True)

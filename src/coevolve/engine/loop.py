@@ -257,7 +257,7 @@ class Loop:
         self.journal.commit(generation, steps, self._state(), keep_from=oldest)
         self.generation = generation
         idle = {track.info.name for track in self.job.tracks if track.info.idle} - {self.job.lead}
-        if self.listen(Committed(generation, [step for step in steps if step.stats.track not in idle])):
+        if self.listen(Committed(generation, [step for step in steps if step.stats.track not in idle], lead)):
             self.asked_to_stop = True
         self._check_health(ended=False)
 

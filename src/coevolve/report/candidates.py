@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from difflib import unified_diff
+from typing import TypeVar
 
 from coevolve.core.candidate import Candidate
 from coevolve.core.errors import InputError, did_you_mean
@@ -10,6 +11,8 @@ from coevolve.core.fitness import Scored
 from coevolve.core.generation import TrackInfo
 from coevolve.core.identity import Json
 from coevolve.store.reader import Reader
+
+T = TypeVar("T")
 
 
 def track_named(reader: Reader, name: str | None) -> TrackInfo:
@@ -70,9 +73,13 @@ def _indented(text: str) -> str:
 
 def diff(before: Candidate, after: Candidate) -> str:
     """A unified diff, empty where the two read the same."""
-    old, new = (text_of(each).removesuffix("\n").split("\n") for each in (before, after))
     context = 3 if after.normalised is not None else 0
-    return "\n".join(unified_diff(old, new, before.id[:8], after.id[:8], n=context, lineterm=""))
+    return unified(text_of(before), text_of(after), before.id[:8], after.id[:8], context=context)
+
+
+def unified(before: str, after: str, old_name: str, new_name: str, *, context: int) -> str:
+    old, new = (text.removesuffix("\n").split("\n") for text in (before, after))
+    return "\n".join(unified_diff(old, new, old_name, new_name, n=context, lineterm=""))
 
 
 def parent_diff(reader: Reader, candidate: Candidate) -> str:
@@ -89,3 +96,10 @@ def changed_values(before: Candidate, after: Candidate) -> Sequence[tuple[str, s
         for name in {**old, **new}
         if old.get(name) != new.get(name)
     ]
+
+
+def spread(items: Sequence[T], count: int) -> Sequence[T]:
+    """At most `count` items, evenly spaced, with the first and the last."""
+    if len(items) <= count:
+        return items
+    return [items[step * (len(items) - 1) // (count - 1)] for step in range(count)]

@@ -1,51 +1,135 @@
-"""Which parameters mattered."""
+"""Which parameters mattered: how far each moves an objective, by a surrogate of all the configurations tried."""
 
-from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
-from math import fsum, isqrt
-from statistics import fmean
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
+import numpy as np
+
+from coevolve.core.candidate import Candidate
 from coevolve.core.fitness import Scored
+from coevolve.core.generation import TrackInfo
 from coevolve.core.identity import Json
+from coevolve.report.candidates import spread
+from coevolve.report.surrogate import Factor, Regression
+from coevolve.report.words import rough
+from coevolve.search.intervals import Array
+from coevolve.store.reader import Reader
 
-# With fewer scored configurations, any parameter seems to explain everything.
-ENOUGH = 8
-MOST_BINS = 6
+FEWEST, MOST, MOST_OBJECTIVES = 15, 250, 3
+# A parameter is named only if the best fit without it has this much less log evidence: odds of about 50 to 1.
+DECISIVE = 4.0
+# A search repeats most values of a parent, so a surrogate that misfits can show a small effect that is not there.
+NEGLIGIBLE = 0.08
+ROUNDS = 20
+
+Values = Mapping[str, Json]
 
 
-def importance(standings: Sequence[Scored]) -> list[tuple[str, float]]:
-    """The share of the variance in score that each parameter explains by itself, largest first.
+@dataclass(frozen=True)
+class Effect:
+    """How far the objective moves over the values tried, in its own units, with a 90% interval."""
 
-    This is omega squared over bins of the parameter's values, so chance alone gives about 0. Parameters that the
-    search moved together share the credit. The standings are valid, and on one panel.
+    parameter: str
+    size: float
+    low: float
+    high: float
+
+    @property
+    def shown(self) -> str:
+        return f"{rough(self.size)} ({rough(self.low)} to {rough(self.high)})"
+
+
+@dataclass(frozen=True)
+class Importance:
+    """`effects` are largest first, and `others` are the parameters that varied to no effect that can be told. With no
+    effects, `note` says why."""
+
+    objective: str
+    note: str
+    effects: Sequence[Effect] = ()
+    others: Sequence[str] = ()
+
+
+def importances(
+    reader: Reader, info: TrackInfo, candidates: Sequence[Candidate], comparable: Sequence[Scored]
+) -> list[Importance]:
+    """For the first few objectives. `comparable` are the valid standings on the last panel.
+
+    The search scores only its better configurations in full, so the trials of those that it dropped count too.
     """
-    scores = [each.fitness.score or 0.0 for each in standings]
-    if len(scores) < ENOUGH or len(set(scores)) == 1:
-        return []
-    names = dict.fromkeys(name for each in standings for name in each.candidate.values)
-    shares = [(name, _explained(_bins([s.candidate.values.get(name) for s in standings]), scores)) for name in names]
-    return sorted(((name, share) for name, share in shares if share is not None), key=lambda pair: -pair[1])
+    trials = _training_trials(reader, spread(candidates, MOST), comparable[0].candidate) if comparable else {}
+    found = []
+    for objective in info.objectives[:MOST_OBJECTIVES]:
+        names = [objective.name, "score"] if len(info.objectives) == 1 else [objective.name]
+        reported = (name for name in names if trials and all(name in each for each in trials.values()))
+        if name := next(reported, None):
+            scored = _net_of_cases({meeting: metrics[name] for meeting, metrics in trials.items()})
+        else:
+            whole = [each for each in spread(comparable, MOST) if objective.name in each.fitness.objectives]
+            scores = np.array([each.fitness.objectives[objective.name] for each in whole])
+            scored = [each.candidate.values for each in whole], scores, np.ones(len(whole))
+        found.append(importance(objective.name, *scored))
+    return found
 
 
-def _bins(values: Sequence[Json]) -> list[Hashable]:
-    numbers = sorted(value for value in values if type(value) in (int, float))
-    count = min(MOST_BINS, isqrt(len(values)))
-    if len(set(numbers)) <= count:
-        return [repr(value) for value in values]
-    edges = [numbers[len(numbers) * step // count] for step in range(1, count)]
-    return [bisect_left(edges, value) if type(value) in (int, float) else None for value in values]
+def importance(objective: str, configs: Sequence[Values], scores: Array, weights: Array) -> Importance:
+    if len(configs) < FEWEST:
+        return Importance(objective, f"Cannot tell: that takes {FEWEST} scored configurations, not {len(configs)}.")
+    if np.ptp(scores) <= 1e-9 * np.abs(scores).max():
+        return Importance(objective, f"None did: all {len(configs)} configurations scored alike.")
+    names = dict.fromkeys(name for config in configs for name in config)
+    columns = {name: [config.get(name) for config in configs] for name in names}
+    factors = {name: factor for name, values in columns.items() if (factor := Factor.of(values, scores))}
+    regression = Regression(factors, scores, weights)
+    fit, rng = regression.best_fit(), np.random.default_rng(0)
+    effects = [Effect(name, *np.quantile(fit.swings(name, rng), [0.5, 0.05, 0.95]).tolist()) for name in fit.names]
+    effects.sort(key=lambda effect: -effect.size)
+    told = []
+    for effect in effects:
+        rival = regression.best_fit(fit.terms, without=effect.parameter)
+        if effect.size < NEGLIGIBLE * effects[0].size or fit.evidence - rival.evidence < DECISIVE:
+            break
+        told.append(effect)
+    if not told:
+        return Importance(
+            objective,
+            f"Cannot tell: in {len(configs)} configurations, no parameter's effect stands apart from noise and from "
+            "the others'.",
+        )
+    named = {effect.parameter for effect in told}
+    note = f"From {len(configs)} configurations, by a fit that explains {fit.explained:.0%} of their variance."
+    return Importance(objective, note, told, [name for name in factors if name not in named])
 
 
-def _explained(bins: Sequence[Hashable], scores: Sequence[float]) -> float | None:
-    """None for a parameter that never varied, or never repeated."""
-    groups: dict[Hashable, list[float]] = defaultdict(list)
-    for key, score in zip(bins, scores, strict=True):
-        groups[key].append(score)
-    if not 1 < len(groups) < len(scores):
-        return None
-    mean = fmean(scores)
-    total = fsum((score - mean) * (score - mean) for score in scores)
-    between = fsum(len(group) * (fmean(group) - mean) * (fmean(group) - mean) for group in groups.values())
-    noise = (total - between) / (len(scores) - len(groups))
-    return max(0.0, (between - (len(groups) - 1) * noise) / (total + noise)) if total else None
+def _training_trials(
+    reader: Reader, candidates: Iterable[Candidate], current: Candidate
+) -> dict[tuple[Candidate, str], dict[str, float]]:
+    """The metrics of each meeting with a training case, under the scorer that the `current` candidate last had."""
+    train = reader.split().get("train", {})
+    own = reader.query("SELECT opponent, scorer FROM trials WHERE candidate_id = ? ORDER BY rowid DESC", current.id)
+    scorer = next((scorer for case, scorer in own if case in train), None)
+    sql = "SELECT opponent, metrics_json FROM trials WHERE candidate_id = ? AND scorer = ? AND status = 'ok'"
+    return {
+        (candidate, case): json.loads(metrics)
+        for candidate in candidates
+        for case, metrics in reader.query(sql, candidate.id, scorer)
+        if case in train
+    }
+
+
+def _net_of_cases(values: Mapping[tuple[Candidate, str], float]) -> tuple[list[Values], Array, Array]:
+    """Each configuration, its score less the difficulty of the cases that it met, and how many those were.
+
+    This is a two-way analysis of variance, solved by backfitting.
+    """
+    candidates: dict[Candidate, int] = {}
+    cases: dict[str, int] = {}
+    row = np.array([candidates.setdefault(candidate, len(candidates)) for candidate, _ in values])
+    column = np.array([cases.setdefault(case, len(cases)) for _, case in values])
+    observed, met, meetings = np.array(list(values.values())), np.bincount(row), np.bincount(column)
+    scores = np.zeros(len(candidates))
+    for _ in range(ROUNDS):
+        difficulty = np.bincount(column, observed - scores[row]) / meetings
+        scores = np.bincount(row, observed - difficulty[column]) / met
+    return [candidate.values for candidate in candidates], scores + observed.mean(), met.astype(float)

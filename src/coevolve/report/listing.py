@@ -1,16 +1,21 @@
 """Candidates as text for a terminal."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from textwrap import indent
 
 from coevolve.core.candidate import Candidate
+from coevolve.core.errors import InputError
 from coevolve.core.fitness import Scored
 from coevolve.core.generation import TrackInfo
-from coevolve.report.candidates import best_id, fitness_of, status_of, text_of, track_named
-from coevolve.report.words import cell, counted, number
+from coevolve.report.candidates import best_id, find, fitness_of, status_of, text_of, track_named
+from coevolve.report.details import Detail, Part, attempt_detail, attempt_parts, candidate_detail, candidate_parts
+from coevolve.report.failures import case_failures, failed_attempts
+from coevolve.report.words import cell, counted
 from coevolve.store.reader import Reader
 
 Entry = tuple[Candidate, Scored | None]
+LATEST_ATTEMPTS = 5
 
 
 @dataclass(frozen=True)
@@ -42,6 +47,7 @@ def listed(reader: Reader, info: TrackInfo, wanted: Filter, *, by_score: bool, l
 
     shown = (sorted(entries, key=rank, reverse=True) if by_score else entries)[: limit or None]
     note = f"{len(shown):,} of {counted(len(entries), 'candidate')} in the {info.name} track."
+    note += _failed_attempts(reader, info)
     return f"{_table(reader, info, shown)}\n{note}" if shown else note
 
 
@@ -50,20 +56,36 @@ def ancestry(reader: Reader, candidate: Candidate) -> str:
     return _table(reader, track_named(reader, candidate.track), [(each, reader.standing(each)) for each in line])
 
 
-def described(reader: Reader, candidate: Candidate) -> str:
-    origin, standing = candidate.origin, reader.standing(candidate)
-    facts = {
-        "generation": str(candidate.generation),
-        "made by": ", ".join(filter(None, [origin.operator, origin.model])),
-        "parents": " ".join(origin.parents),
-        "prompt": origin.prompt,
-        "status": status_of(standing),
-        "trials": cell(reader.trial_count(candidate)),
-        "fitness": cell(fitness_of(track_named(reader, candidate.track), standing)),
-        **{name: number(value) for name, value in (standing.fitness.objectives if standing else {}).items()},
-    }
-    head = _aligned([[candidate.track, candidate.id], *([name, fact] for name, fact in facts.items() if fact)])
-    return f"{head}\n\n{text_of(candidate).rstrip()}"
+def described(reader: Reader, name: str, track: str | None) -> str:
+    """All about a candidate, or about a failed attempt, which is named like "program/3/1"."""
+    if "/" in name:
+        if (attempt := failed_attempts(reader).get(name)) is None:
+            raise InputError(f"No attempt {name} failed in this run. `coevolve show` lists those that did.")
+        return _told(attempt_detail(attempt), attempt_parts(reader, attempt))
+    candidate = find(reader, name, track)
+    detail = candidate_detail(track_named(reader, candidate.track), candidate, reader.standing(candidate))
+    facts = detail.facts | {"trials": cell(reader.trial_count(candidate))}
+    parts = candidate_parts(reader, candidate, case_failures(reader, candidate.id).get(candidate.id, ()))
+    return _told(replace(detail, title=f"{candidate.track} {candidate.id}", facts=facts), parts)
+
+
+def _told(detail: Detail, parts: Sequence[Part]) -> str:
+    facts = detail.facts | {"parents": " ".join(detail.parents), "prompt": detail.prompt or ""}
+    blocks = [_aligned([detail.title.split(), *([name, fact] for name, fact in facts.items() if fact)])]
+    for kind, heading, text in parts:
+        if kind == "text":
+            blocks.append(text.rstrip())
+        elif kind in ("error", "reply"):
+            blocks.append(f"{heading}\n{indent(text.rstrip(), '  ')}")
+    return "\n\n".join(blocks)
+
+
+def _failed_attempts(reader: Reader, info: TrackInfo) -> str:
+    places = [place for place, attempt in failed_attempts(reader).items() if attempt.track == info.name]
+    if not places:
+        return ""
+    latest = " ".join(places[-LATEST_ATTEMPTS:])
+    return f"\n{counted(len(places), 'attempt')} gave no candidate. Give one as the id to see why. The latest: {latest}"
 
 
 def _table(reader: Reader, info: TrackInfo, entries: Sequence[Entry]) -> str:

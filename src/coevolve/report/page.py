@@ -1,6 +1,7 @@
 """The report as one HTML file that needs nothing else."""
 
 from base64 import b64encode
+from collections.abc import Iterable, Sequence
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
@@ -8,16 +9,18 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from coevolve.core.text import clipped
 from coevolve.report import words
-from coevolve.report.charts import page_data
+from coevolve.report.charts import LINKS_A_CAUSE, page_data
 from coevolve.report.model import report_of
 from coevolve.store.reader import Reader
 
-SCRIPTS = ("vendor/vega.min.js", "vendor/vega-lite.min.js", "charts.js", "page.js")
+SCRIPTS = ("vendor/vega.min.js", "vendor/vega-lite.min.js", "charts.js", "patch.js", "panel.js", "page.js")
+SHORT_CELL = 28
 
 
 def page(reader: Reader, *, version: str | None = None) -> str:
-    """With a `version`, the page is live: it asks its server for the current one, and redraws when that differs."""
+    """With a `version`, the page is live: it asks its server for the current one, and is patched when that differs."""
     with reader.snapshot():
         report = report_of(reader)
         data = page_data(reader, report) | {"version": version}
@@ -37,8 +40,13 @@ def environment(*, html: bool) -> Environment:
         keep_trailing_newline=True,
         finalize=lambda value: words.plain(value) if type(value) is str else value,
     )
-    made.globals["words"] = words
+    made.globals.update(words=words, clipped=clipped, long_columns=_long_columns, links_a_cause=LINKS_A_CAUSE)
     return made
+
+
+def _long_columns(rows: Iterable[Sequence[object]]) -> set[int]:
+    """The places of the columns whose text needs room to wrap."""
+    return {at for row in rows for at, value in enumerate(row) if isinstance(value, str) and len(value) > SHORT_CELL}
 
 
 @cache

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from coevolve.core.identity import Json
 from coevolve.core.text import clipped
-from coevolve.report.candidates import best_id, changed_values, diff
+from coevolve.report.candidates import best_id, changed_values, diff, text_of
 from coevolve.report.words import STOP_REASONS, change, counted, duration, headline, spend, tone
 from coevolve.store.reader import Reader
 
@@ -30,6 +30,7 @@ def summary(reader: Reader) -> dict[str, Json]:
         },
         "usage": asdict(reader.usage()),
         "evidence": asdict(conclusion.verdict) if conclusion else None,
+        "baseline": conclusion.extras.get("baseline") if conclusion else None,
         "warnings": list(reader.warnings().values()),
         "out": str(reader.path.parent),
     }
@@ -54,8 +55,8 @@ def ending(reader: Reader, folder: Path) -> Iterator[tuple[str, str]]:
     for each in conclusion.counter_examples[:MOST_EXAMPLES]:
         call, got, expected = (clipped(text, VALUE_CHARACTERS) for text in (each.call, each.got, each.expected))
         yield "", f"  {call} gave {got}, expected {expected}"
-    if conclusion.start and conclusion.best and conclusion.start != conclusion.best:
-        yield "heading", "What changed"
+    if conclusion.best and conclusion.start != conclusion.best:
+        yield "heading", "What changed" if conclusion.start else "The best, written with no seed"
         lines = list(_changes(reader, conclusion.start, conclusion.best))
         yield from lines[:MOST_LINES]
         if len(lines) > MOST_LINES:
@@ -68,7 +69,10 @@ def ending(reader: Reader, folder: Path) -> Iterator[tuple[str, str]]:
     yield "", f"Report: {folder / 'report.html'}"
 
 
-def _changes(reader: Reader, start: str, best: str) -> Iterator[tuple[str, str]]:
+def _changes(reader: Reader, start: str | None, best: str) -> Iterator[tuple[str, str]]:
+    if start is None:
+        yield from (("", f"  {line}") for line in text_of(reader.candidate(best)).splitlines())
+        return
     before, after = reader.candidate(start), reader.candidate(best)
     if after.normalised is None:
         for name, old, new in changed_values(before, after):

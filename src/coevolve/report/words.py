@@ -1,5 +1,6 @@
 """How numbers, costs and outcomes read, the same in every output."""
 
+import math
 import re
 
 from coevolve.core.conclusion import Verdict
@@ -29,6 +30,15 @@ def number(value: float | None) -> str:
     if value is None:
         return "none"
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value + 0.0:.4g}"
+
+
+def rough(value: float | None, digits: int = 2) -> str:
+    return number(None if value is None else float(f"{value:.{digits}g}"))
+
+
+def percent(share: float) -> str:
+    """Rounded down, so that 100% means all."""
+    return f"{math.floor(1000 * share + 1e-9) / 10:g}%"
 
 
 def counted(count: int, noun: str) -> str:

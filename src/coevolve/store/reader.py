@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from coevolve.core.candidate import Candidate
 from coevolve.core.chat import Reply, Request
-from coevolve.core.conclusion import Conclusion
+from coevolve.core.conclusion import Conclusion, CounterExample
 from coevolve.core.errors import CoevolveError, InputError
 from coevolve.core.fitness import Scored
 from coevolve.core.generation import GenerationStats, TrackInfo
@@ -92,6 +92,16 @@ class Reader:
         """None until the search has ended and its champion has been judged."""
         data = self.meta("conclusion")
         return rows.conclusion_of(data) if data else None
+
+    def counter_examples(self) -> Sequence[CounterExample]:
+        """Those of the conclusion, or those so far."""
+        if conclusion := self.conclusion():
+            return conclusion.counter_examples
+        return [CounterExample(**each) for each in self.meta("counter_examples") or ()]
+
+    def split(self) -> dict[str, dict[str, str]]:
+        """A tuning task's cases: for "train", "holdout" and "test", the name of each by its id."""
+        return dict((self.meta("recorded") or {}).get("split", {}))
 
     def warnings(self) -> dict[str, str]:
         return dict(self.query("SELECT code, message FROM warnings ORDER BY generation, code"))

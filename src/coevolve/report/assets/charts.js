@@ -1,5 +1,6 @@
 // Vega-Lite specifications. Text from a run goes only into data and titles, never into an expression.
 const charts = (() => {
+  const WIDE = 760;
   const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
   const palette = (field, colours) => ({
     field,
@@ -17,27 +18,35 @@ const charts = (() => {
   });
   const measure = (field, title) => ({ field, type: "quantitative", title, scale: { zero: false, padding: 10 } });
 
-  function history(values) {
-    const series = present({ best: "blue", mean: "faint", holdout: "green" }, values.map((each) => each.series));
+  function history({ measure: name, names, fixed, points }, width) {
+    const colours = { [names.start]: "amber", [names.best]: "blue", [names.holdout]: "green", [names.mean]: "faint" };
+    const series = present(colours, points.map((each) => each.series));
+    const legend = { columns: width < WIDE ? 1 : 4, labelLimit: 0, symbolOpacity: 1 };
+    const tooltip = [{ field: "generation" }, { field: "series" }, { field: "value", format: ".4~g" }];
+    const [curves, start] = [false, true].map((wanted) => points.filter((each) => (each.series === names.start) === wanted));
+    const x = generations("generation");
     return {
       height: 220,
-      data: { values },
-      encoding: { x: generations("generation"), y: measure("value", null), color: palette("series", series) },
+      encoding: { y: measure("value", name), color: { ...palette("series", series), legend } },
       layer: [
-        { mark: { type: "line", interpolate: "step-after" } },
+        { data: { values: curves }, mark: { type: "line", interpolate: "step-after" }, encoding: { x } },
         {
-          mark: { type: "circle", size: 28, opacity: values.length > 200 ? 0.01 : 1, cursor: "pointer" },
-          encoding: { tooltip: [{ field: "generation" }, { field: "series" }, { field: "value", format: ".4~g" }] },
+          data: { values: curves },
+          mark: { type: "circle", size: 28, opacity: points.length > 200 ? 0.01 : 1, cursor: "pointer" },
+          encoding: { x, tooltip },
         },
+        { data: { values: fixed ? start : [] }, mark: { type: "rule", strokeDash: [4, 4] } },
+        { data: { values: start }, mark: { type: "circle", size: 110, opacity: 1, cursor: "pointer" }, encoding: { x, tooltip } },
       ],
     };
   }
 
   function pareto({ axes, points }, index) {
-    const order = ["other", "front", "best"];
+    const sizes = { other: 30, "on the front": 110, start: 150, best: 220 };
+    const colours = { best: "green", "on the front": "blue", start: "amber", other: "faint" };
     const values = points
-      .map(({ id, role, values }) => ({ id, role, x: values[index], y: values[0] }))
-      .sort((a, b) => order.indexOf(a.role) - order.indexOf(b.role));
+      .map(({ id, role, values }) => ({ id, role, area: sizes[role], x: values[index], y: values[0] }))
+      .sort((a, b) => a.area - b.area);
     return {
       height: 300,
       data: { values },
@@ -45,14 +54,15 @@ const charts = (() => {
       encoding: {
         x: measure("x", axes[index]),
         y: measure("y", axes[0]),
-        color: palette("role", { best: "green", front: "blue", other: "faint" }),
-        size: { field: "role", legend: null, scale: { domain: order, range: [30, 110, 220] } },
+        color: palette("role", present(colours, values.map((each) => each.role))),
+        size: { field: "area", type: "quantitative", scale: null },
         tooltip: { field: "id" },
       },
     };
   }
 
-  function lineage({ lanes, nodes, edges }) {
+  // `zoomed` is the range that the reader has moved to, if any.
+  function lineage({ lanes, nodes, edges }, zoomed) {
     const colours = present({ prompt: "violet", program: "blue", evaluator: "amber", config: "blue" }, lanes);
     const kinds = present({ parent: "faint", wrote: "violet", exposed: "red" }, edges.map((each) => each.kind));
     const y = { field: "y", type: "quantitative", axis: null, scale: { domain: [lanes.length, 0], nice: false } };
@@ -74,7 +84,7 @@ const charts = (() => {
         },
         {
           data: { values: nodes },
-          params: [{ name: "zoom", select: zoom, bind: "scales" }],
+          params: [{ name: "zoom", select: zoom, bind: "scales", ...(zoomed?.x && { value: { x: zoomed.x } }) }],
           mark: { type: "circle", cursor: "pointer", clip: true },
           encoding: {
             x: generations("x"), y,
@@ -95,7 +105,7 @@ const charts = (() => {
       font: "system-ui, sans-serif",
       view: { stroke: null },
       axis: { labelColor: faint, titleColor: faint, titleFontWeight: 500, gridColor: rule, domainColor: rule, tickColor: rule },
-      legend: { orient: "top", labelColor: faint, labelFontSize: 12 },
+      legend: { orient: "top", layout: { top: { direction: "vertical" } }, labelColor: faint, labelFontSize: 12 },
     };
     const sized = { ...spec, config, width: element.clientWidth, autosize: { type: "fit-x", contains: "padding" } };
     return new vega.View(vega.parse(vegaLite.compile(sized).spec), { renderer: "svg", container: element, hover: true });

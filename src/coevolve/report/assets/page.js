@@ -1,83 +1,81 @@
-// Draws the charts, shows a candidate on a click, and follows a live run. Text from a run is only ever set as text.
+// Draws the charts, and follows a live run. An update patches the page, so that the reader's place in it is kept.
 (() => {
   const POLL_MILLISECONDS = 1500;
-  const DIFF_CLASSES = { "+": "added", "-": "removed", "@": "gap" };
-  const panel = document.getElementById("detail");
+  const drawn = new Map();
   let data;
-  let views = [];
 
-  function make(tag, properties, ...children) {
-    const element = Object.assign(document.createElement(tag), properties);
-    element.append(...children);
-    return element;
+  // Makes a change, then scrolls so that what the reader was looking at is where it was.
+  async function inPlace(change) {
+    const visible = (element) => element.getBoundingClientRect().bottom > 0 && element.offsetParent;
+    const marks = [...document.querySelectorAll("main [id]")].filter(visible);
+    const starts = (element) => element.getBoundingClientRect().top + window.scrollY;
+    const anchor = marks.findLast((element) => starts(element) <= window.scrollY + window.innerHeight / 2);
+    const before = anchor && starts(anchor);
+    await change();
+    if (anchor?.isConnected && window.scrollY) window.scrollBy(0, starts(anchor) - before);
   }
 
-  function link(id) {
-    const button = make("button", { className: "id" }, id.slice(0, 8));
-    button.dataset.candidate = id;
-    return button;
+  function specOf({ history, pareto }, width, view) {
+    if (history) return charts.history(data.history[history], width);
+    return pareto ? charts.pareto(data.pareto, Number(pareto)) : charts.lineage(data.lineage, view?.signal("zoom"));
   }
 
-  function part([kind, heading, text]) {
-    const line = (each) => make("span", { className: DIFF_CLASSES[each[0]] ?? "" }, `${each}\n`);
-    const content = kind === "diff" ? text.split("\n").slice(2).map(line) : [text];
-    const body = make("pre", { className: kind }, ...content);
-    return make("details", { open: kind !== "exchange" }, make("summary", {}, heading), body);
-  }
-
-  function show(id) {
-    const { track = "candidate", facts = [], parents = [], prompt, parts } = data.candidates[id] ?? {};
-    const rows = facts.map(([name, value]) => [name, [value]]);
-    if (parents.length) rows.push(["parents", parents.map(link)]);
-    if (prompt) rows.push(["prompt", [link(prompt)]]);
-    const absent = make("p", {}, "This page leaves its text out. See it with ", make("code", {}, `coevolve show RUN ${id}`));
-    panel.replaceChildren(
-      make("button", { className: "close", onclick: () => (panel.hidden = true) }, "Close"),
-      make("h2", {}, `${track} ${id.slice(0, 8)}`),
-      make("table", {}, ...rows.map(([name, cells]) => make("tr", {}, make("th", {}, name), make("td", {}, ...cells)))),
-      ...(parts ? parts.map(part) : [absent]),
-    );
-    panel.hidden = false;
-    panel.scrollTop = 0;
-  }
-
-  function specOf({ history, pareto }) {
-    if (history) return charts.history(data.history[history]);
-    return pareto ? charts.pareto(data.pareto, Number(pareto)) : charts.lineage(data.lineage);
+  async function draw(element) {
+    const earlier = drawn.get(element);
+    const spec = specOf(element.dataset, element.clientWidth, earlier);
+    earlier?.finalize();
+    // A chart is empty while it is drawn, which would move all below it.
+    element.style.minHeight = `${element.clientHeight}px`;
+    const view = charts.draw(element, spec);
+    drawn.set(element, view);
+    view.addEventListener("click", (_, item) => item?.datum?.id && panel.show(item.datum.id));
+    await view.runAsync();
+    element.style.minHeight = "";
   }
 
   async function drawAll() {
     delete document.body.dataset.drawn;
     data = JSON.parse(document.getElementById("data").textContent);
-    views.forEach((view) => view.finalize());
-    views = [...document.querySelectorAll(".chart")].map((element) => charts.draw(element, specOf(element.dataset)));
-    for (const view of views) view.addEventListener("click", (_, item) => item?.datum?.id && show(item.datum.id));
-    await Promise.all(views.map((view) => view.runAsync()));
+    panel.update(data.details);
+    await Promise.all([...document.querySelectorAll(".chart")].map(draw));
     document.body.dataset.drawn = "";
   }
 
-  async function follow() {
-    try {
-      if ((await (await fetch("version")).text()) !== data.version) {
-        const fresh = new DOMParser().parseFromString(await (await fetch(".")).text(), "text/html");
-        const top = window.scrollY;
-        document.querySelector("main").replaceWith(fresh.querySelector("main") ?? document.querySelector("main"));
-        await drawAll();
-        window.scrollTo(0, top);
-      }
-    } catch {
-      // The server has gone, or is restarting. The page stays as it is, and asks again.
-    }
-    setTimeout(follow, POLL_MILLISECONDS);
+  async function fetched(path) {
+    const response = await fetch(path);
+    if (!response.ok) throw new Error(response.statusText);
+    return response.text();
   }
 
-  let resizing;
-  document.addEventListener("click", ({ target }) => target.dataset?.candidate && show(target.dataset.candidate));
-  document.addEventListener("keydown", ({ key }) => key === "Escape" && (panel.hidden = true));
+  function tell(text, className) {
+    const connection = document.getElementById("connection");
+    if (connection.className !== className) Object.assign(connection, { textContent: text, className });
+  }
+
+  async function follow(lastHeard) {
+    try {
+      if ((await fetched("version")) !== data.version) {
+        const fresh = new DOMParser().parseFromString(await fetched("."), "text/html");
+        await inPlace(() => {
+          patch(document.querySelector("main"), fresh.querySelector("main"));
+          return drawAll();
+        });
+      }
+      lastHeard = new Date();
+      tell("live", "live");
+    } catch {
+      tell(`The server has gone. This is the run as it was at ${lastHeard.toLocaleTimeString()}.`, "gone");
+    }
+    setTimeout(follow, POLL_MILLISECONDS, lastHeard);
+  }
+
+  let [width, resizing] = [window.innerWidth];
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawAll);
   window.addEventListener("resize", () => {
+    if (window.innerWidth === width) return;
+    width = window.innerWidth;
     clearTimeout(resizing);
     resizing = setTimeout(drawAll, 200);
   });
-  drawAll().then(() => data.version && follow());
+  drawAll().then(() => data.version && follow(new Date()));
 })();
