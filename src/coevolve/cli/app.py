@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from coevolve import __version__
-from coevolve.cli import check, doctor, embedding, export, importing, init, memory, report, run, schema, show
+from coevolve.cli import check, diff, doctor, embedding, export, importing, init, memory, report, run, schema, show
 from coevolve.cli.output import exit_status, failure
 from coevolve.core.errors import CoevolveError
 
@@ -20,6 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
+app.command()(diff.diff)
 for command in (init.init, check.check, run.run, show.show, report.report, report.view, export.export):
     app.command()(command)
 app.command("import")(importing.import_task)

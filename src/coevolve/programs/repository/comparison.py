@@ -8,7 +8,7 @@ from coevolve.programs.repository.worker import Observation, Worker
 
 HANGS = "does not finish"
 HASH_SEEDS = (1, 2, 3, 4)
-REPEATS = 3  # Under each hash seed, with other random seeds: a coin comes up alike in all with a chance of 1 in 4,000.
+REPEATS = 3  # Under each hash seed, with other random seeds: a coin comes up alike in all with a chance of 1 in 30,000.
 REPLAY_SECONDS = 1.0
 
 
@@ -73,19 +73,15 @@ def stable(worker: Worker, script: Script) -> Observation | None:
 def steady(
     worker: Worker, scripts: Sequence[Script], hash_seeds: Sequence[int] = HASH_SEEDS
 ) -> list[Observation | None]:
-    """`stable` for many scripts, at little more than the cost of one."""
-    found: list[Observation | None] = [
-        each if each.finished else None for each in worker.run(scripts, seconds=REPLAY_SECONDS, fresh=True)
-    ]
-    for hash_seed in hash_seeds:
+    """`stable` for many scripts, at little more than the cost of one. The first repeats need no new interpreter."""
+    first = worker.run(scripts, seconds=REPLAY_SECONDS, fresh=True)
+    found = [each if each.finished else None for each in first]
+    for turn, hash_seed in enumerate((None, *hash_seeds), 1):
         left = [at for at, each in enumerate(found) if each for _ in range(REPEATS)]
-        if not left:
-            break
-        seeds = [hash_seed * REPEATS + number % REPEATS for number in range(len(left))]
-        runs = worker.run(
-            [scripts[at] for at in left], seconds=REPLAY_SECONDS, fresh=True, hash_seed=hash_seed, seeds=seeds
-        )
+        seeds = [turn * REPEATS + number % REPEATS for number in range(len(left))]
+        chosen = [scripts[at] for at in left]
+        runs = worker.run(chosen, seconds=REPLAY_SECONDS, fresh=True, hash_seed=hash_seed, seeds=seeds)
         for at, again in zip(left, runs, strict=True):
-            if (first := found[at]) and again.outcomes != first.outcomes:
+            if again.outcomes != first[at].outcomes:
                 found[at] = None
     return found

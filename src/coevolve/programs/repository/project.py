@@ -27,6 +27,7 @@ class Project:
     files: Mapping[str, bytes] = field(repr=False)
     tests: tuple[str, ...] = ()
     ignored: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    revision: str = "the working tree"
 
     @classmethod
     def open(cls, repo: Path | None = None, python: Path | None = None, tests: Sequence[str | Path] = ()) -> "Project":
@@ -44,7 +45,8 @@ class Project:
     def at(self, revision: str) -> "Project":
         """Ignored files stay as they are on disk, since no commit has them."""
         committed = git.committed_files(self.root, git.commit_of(self.root, revision))
-        return replace(self, files={**self.ignored, **committed})
+        tests = tuple(each for each in self.tests if any(is_under(path, each.partition("::")[0]) for path in committed))
+        return replace(self, files={**self.ignored, **committed}, tests=tests, revision=revision)
 
     def with_files(self, files: Mapping[str, bytes]) -> "Project":
         return replace(self, files={**self.files, **files})

@@ -9,10 +9,11 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from coevolve.mutators.inputs.literals import literal
-from coevolve.programs.repository.expressions import Call, Form, Member, Name, Path, names_in, replaced
+from coevolve.programs.repository.expressions import Call, Form, Member, Name, Path, names_in, replaced, walk
 
 _HOLE = "__coevolve_hole__"
 _PRIVATE = re.compile(r"(?<!\w)_(?!_\w+__\b)\w")
+_PRIVATE_USE = re.compile(r"\._|\b_\w+=")
 _DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _SCOPES = (ast.Lambda, ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
 PRIVATE_MARK = "  # private"
@@ -31,6 +32,16 @@ class Step:
     @property
     def text(self) -> str:
         return f"{self.target} = {self.source}" if self.target else self.source
+
+    @property
+    def is_private(self) -> bool:
+        if not _PRIVATE_USE.search(self.source):
+            return False
+        nodes = (node for _, node in walk(self.value) if isinstance(node, Member | Call | Form))
+        used = (
+            n.name if isinstance(n, Member) else " ".join(n.keywords if isinstance(n, Call) else n.texts) for n in nodes
+        )
+        return any(_PRIVATE.search(each) for each in used)
 
     def with_part(self, path: Path, new: Any) -> "Step":
         return Step(replaced(self.value, path, new), self.target, self.is_statement)
@@ -70,17 +81,10 @@ class Script:
     def variables(self) -> list[str]:
         return list(dict.fromkeys(step.target for step in self.steps if step.target))
 
-    @property
+    @cached_property
     def public(self) -> bool:
         """Whether it keeps to names with no leading underscore, from modules with none."""
-        if any(need.endswith(PRIVATE_MARK) for need in self.preamble):
-            return False
-        nodes = list(ast.walk(ast.parse(self.text)))
-        imports = [ast.unparse(node) for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
-        steps = ast.parse("\n".join(step.text for step in self.steps))
-        members = [node.attr for node in ast.walk(steps) if isinstance(node, ast.Attribute)]
-        keywords = [node.arg or "" for node in ast.walk(steps) if isinstance(node, ast.keyword)]
-        return not any(_PRIVATE.search(each) for each in (*imports, *members, *keywords))
+        return not any(map(_is_private_import, self.preamble)) and not any(step.is_private for step in self.steps)
 
     def with_steps(self, at: int, *steps: Step, replacing: int = 1) -> "Script":
         return Script((*self.steps[:at], *steps, *self.steps[at + replacing :]))
@@ -105,6 +109,11 @@ class Script:
 
 def expression(text: str, preamble: Iterable[str] = ()) -> Any:
     return Script.parse("\n".join([*preamble, text])).steps[-1].value
+
+
+@lru_cache(maxsize=4096)
+def _is_private_import(need: str) -> bool:
+    return need.startswith(("from ", "import ")) and (need.endswith(PRIVATE_MARK) or bool(_PRIVATE.search(need)))
 
 
 def _bound(preamble: list[ast.stmt], lines: list[str]) -> dict[str, Name]:

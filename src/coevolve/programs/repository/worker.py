@@ -8,6 +8,7 @@ from typing import Any, Self
 from coevolve.core.errors import InputError
 from coevolve.core.text import clipped
 from coevolve.programs.repository.changes import Region
+from coevolve.programs.repository.guests.describing import MOST_ITEMS
 from coevolve.programs.repository.guests.observing import LINE_BITS
 from coevolve.programs.repository.project import Project
 from coevolve.programs.repository.script import Script
@@ -25,7 +26,7 @@ class Observation:
 
     `outcomes` has one for the preamble, one for each step, and one for each variable at the end. An outcome is the
     value as `guests.describing` gives it, or "raises TYPE: MESSAGE", or "" for a step that was not run. Further lines
-    say what it "warns" or "prints". There are none if the script passed a limit on time, memory or recursion.
+    say what it "warns" or "prints". There are none if the script passed a limit on time or memory.
     `types` names the type of each step's value. `arcs` are the moves between traced lines, and `returned` is a checksum
     of what the regions' functions returned. `reached` says that a region with changed lines was entered.
     """
@@ -64,7 +65,6 @@ class Worker:
         }
         self._session: Session | None = None
         self._earlier = 0.0
-        self._arcs: dict[int, bool] = {}
         self._start()
 
     def __enter__(self) -> Self:
@@ -81,14 +81,18 @@ class Worker:
         fresh: bool = False,
         hash_seed: int | None = None,
         seeds: Sequence[int] = (),
+        items: int = MOST_ITEMS,
     ) -> list[Observation]:
         """Each script may use so many CPU `seconds`. They share a process, unless `fresh`. `seeds` are those of the
-        global random streams, by default 0 for each. Under another `hash_seed`, nothing is traced."""
+        global random streams, by default 0 for each. Under another `hash_seed`, nothing is traced. An iterator is run
+        for so many `items`."""
+        if not scripts:
+            return []
         cases = [
             ("\n".join(script.preamble), [(step.target, step.source, step.is_statement) for step in script.steps], seed)
             for script, seed in zip(scripts, seeds or [0] * len(scripts), strict=True)
         ]
-        request = {"scripts": cases, "seconds": seconds, "fresh": fresh, "hash_seed": hash_seed}
+        request = {"scripts": cases, "seconds": seconds, "fresh": fresh, "hash_seed": hash_seed, "items": items}
         if self._session is None:
             self._start()
         try:
@@ -148,6 +152,6 @@ def refuse_import(project: Project, problems: Mapping[str, str], modules: int) -
     if problems and len(problems) == modules:
         name, problem = next(iter(problems.items()))
         raise InputError(
-            f"{name} does not import with {project.python.path}: {clipped(problem, 600)}. Fix that, install what it "
-            "needs, or give --python the project's interpreter."
+            f"{name} does not import from {project.revision} with {project.python.path}: {clipped(problem, 600)}. "
+            "Fix that, install what it needs, or give --python the project's interpreter."
         )

@@ -9,13 +9,13 @@ from enum import Enum
 from itertools import islice
 from typing import Any
 
-MOST_ITEMS, MOST_VALUES, DEEPEST, LONGEST = 60, 1500, 8, 4000
+MOST_ITEMS, DEEPEST, LONGEST = 2000, 8, 4000
 
 
-def describe(value: Any, ignored: Collection[str] = ()) -> str:
+def describe(value: Any, ignored: Collection[str] = (), most: int = MOST_ITEMS) -> str:
     """Plain data is its repr. An object is its repr, str, items and public attributes, except the `ignored` ones.
-    An iterator is run through, and raises if it does so before its first item."""
-    text = _Description(ignored).of(value, 0)
+    An iterator is run for `most` items, and raises if it does so before its first item."""
+    text = _Description(ignored, most).of(value, 0)
     if " at 0x" in text:
         text = re.sub(r" at 0x[0-9a-fA-F]+", " at 0x", text)
     if len(text) > LONGEST:
@@ -24,8 +24,8 @@ def describe(value: Any, ignored: Collection[str] = ()) -> str:
 
 
 class _Description:
-    def __init__(self, ignored: Collection[str]) -> None:
-        self.ignored, self.left = ignored, MOST_VALUES
+    def __init__(self, ignored: Collection[str], most: int) -> None:
+        self.ignored, self.most, self.left = ignored, most, 500 + 5 * most
         self.objects: dict[int, Any] = {}
 
     def of(self, value: Any, depth: int) -> str:
@@ -49,23 +49,24 @@ class _Description:
         return self.iterator(value, depth) if isinstance(value, Iterator) else self.object(value, depth)
 
     def items(self, values: Any, depth: int) -> list[str]:
-        texts = [self.of(item, depth + 1) for item in islice(values, MOST_VALUES)]
-        return texts + [f"<{len(values)} in all>"] * (len(values) > MOST_VALUES)
+        texts = [self.of(item, depth + 1) for item in islice(values, MOST_ITEMS)]
+        return texts + [f"<{len(values)} in all>"] * (len(values) > MOST_ITEMS)
 
     def pairs(self, mapping: Any, depth: int) -> str:
-        pairs = list(islice(mapping.items(), MOST_VALUES))
+        pairs = list(islice(mapping.items(), MOST_ITEMS))
         return f"{{{', '.join(f'{self.of(key, depth + 1)}: {self.of(item, depth + 1)}' for key, item in pairs)}}}"
 
     def iterator(self, values: Iterator[Any], depth: int) -> str:
-        texts = []
+        texts, most = [], max(1, min(self.most, self.left))
         try:
-            for item in islice(values, MOST_ITEMS):
+            for item in islice(values, most):
+                self.left -= 1
                 texts.append(self.of(item, depth + 1))
         except Exception as error:
             if isinstance(error, (MemoryError, RecursionError)) or not (texts or depth):
                 raise
             texts.append("<raises>")
-        return f"iter([{', '.join(texts + ['<more>'] * (len(texts) == MOST_ITEMS))}])"
+        return f"iter([{', '.join(texts + ['<more>'] * (len(texts) == most))}])"
 
     def object(self, value: Any, depth: int) -> str:
         kind: Any = type(value)

@@ -64,8 +64,8 @@ class Tracer:
 class Observer:
     """It takes over the process's timers, standard output and warnings."""
 
-    def __init__(self, tracer: Tracer, ignored: Collection[str], seconds: float) -> None:
-        self.tracer, self.ignored, self.seconds = tracer, ignored, seconds
+    def __init__(self, tracer: Tracer, ignored: Collection[str], seconds: float, items: int) -> None:
+        self.tracer, self.ignored, self.seconds, self.items = tracer, ignored, seconds, items
         self.running = self.late = False
         self.warned: set[str] = set()
         sys.stdout = self.printed = io.StringIO()
@@ -93,7 +93,7 @@ class Observer:
                 outcomes = self._outcomes(preamble, steps, types)
             finally:
                 self.running = False
-        except (OutOfTime, MemoryError, RecursionError) as error:
+        except (OutOfTime, MemoryError) as error:
             types = [type(error).__name__]
         sys.settrace(None)
         return [None if self.late else outcomes, types, list(tracer.arcs), tracer.returned, process_time() - began]
@@ -114,7 +114,7 @@ class Observer:
                 outcomes.append(self._outcome(self._evaluate, target, source, names, types, at))
                 stopped = bool(target) and outcomes[-1].startswith("raises ")
         for target in dict.fromkeys(target for target, _, _ in steps if target):
-            outcomes.append(self._outcome(describe, names[target], self.ignored) if target in names else "")
+            outcomes.append(self._outcome(describe, names[target], self.ignored, self.items) if target in names else "")
         return outcomes
 
     def _evaluate(self, target: str, source: str, names: dict[str, Any], types: list[str], at: int) -> str:
@@ -127,14 +127,14 @@ class Observer:
             types[at] = "coroutine "
         types[at] += type(value).__name__
         if not target:
-            return describe(value, self.ignored)
+            return describe(value, self.ignored, self.items)
         names[target] = value
         return "<a value>"
 
     def _outcome(self, action: Any, *arguments: Any) -> str:
         try:
             text = str(action(*arguments))
-        except (OutOfTime, MemoryError, RecursionError):
+        except (OutOfTime, MemoryError):
             raise
         except BaseException as error:
             text = f"raises {type(error).__name__}: {_message(error)}"
@@ -166,7 +166,7 @@ def _compiled(source: str, mode: str) -> CodeType:
 
 def _message(error: BaseException) -> str:
     try:
-        return describe(str(error)[:300])[1:-1]
+        return "" if isinstance(error, RecursionError) else describe(str(error)[:300])[1:-1]
     except Exception:
         return ""
 

@@ -42,16 +42,16 @@ class Worker:
         scripts, results = request["scripts"], list[bytes]()
         while len(results) < len(scripts):
             batch = scripts[len(results) : len(results) + 1 if request["fresh"] else None]
-            results += self._forked(batch, request["seconds"])
+            results += self._forked(batch, request)
         return b"[" + b",".join(results) + b"]"
 
-    def _forked(self, scripts: list[Any], seconds: float) -> list[bytes]:
+    def _forked(self, scripts: list[Any], request: dict[str, Any]) -> list[bytes]:
         """The results up to the first script that ends the process. What the scripts imported is imported here too."""
         with tempfile.TemporaryFile(buffering=0) as file:
             child = os.fork()
             if not child:
                 try:
-                    self._run(scripts, seconds, file)
+                    self._run(scripts, request, file)
                 finally:
                     os._exit(0)
             os.waitpid(child, 0)
@@ -65,12 +65,12 @@ class Worker:
         gc.freeze()
         return lines[: len(scripts)]
 
-    def _run(self, scripts: list[Any], seconds: float, file: IO[bytes]) -> None:
+    def _run(self, scripts: list[Any], request: dict[str, Any], file: IO[bytes]) -> None:
         before, process = set(sys.modules), os.getpid()
         os.chdir(ROOT)
         with suppress(OSError, ValueError):
             resource.setrlimit(resource.RLIMIT_AS, (self.address_space + SPARE_MEMORY,) * 2)
-        observer = Observer(self.tracer, frozenset(self.plan["ignored"]), seconds)
+        observer = Observer(self.tracer, frozenset(self.plan["ignored"]), request["seconds"], request["items"])
         for preamble, steps, seed in scripts:
             result = observer.observe(preamble, steps, seed)
             if os.getpid() != process:

@@ -1,0 +1,81 @@
+"""The scripts worth varying, and the power schedule that chooses among them, as in greybox fuzzing."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from random import Random
+
+from coevolve.programs.repository.focus import Aim
+from coevolve.programs.repository.script import Script
+
+MOST_DRIFTERS = 150
+# How near a script came to a change, and the share of the search that such scripts get between them.
+ELSEWHERE, NEARBY, ENTERED, RAN, INFECTED = range(5)
+_SHARES = (0.3, 1.5, 4.0, 8.0, 8.0)
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    """`nearness` is by aim: INFECTED means that a changed function returned something else, seen or not. `features`
+    are what it covers. `cost` is in proportion to its time."""
+
+    script: Script
+    types: Sequence[str]
+    nearness: dict[Aim, int]
+    default: int
+    features: Collection[Hashable]
+    cost: float
+    returns: bool
+    public: bool
+    seconds: float
+    chosen: int = 0
+
+
+class Corpus:
+    """A script stays if it is a seed or has a new feature. A few more, the drifters, come and go at random, so that
+    the search can cross ground on which coverage does not change."""
+
+    def __init__(self, rng: Random) -> None:
+        self.rng = rng
+        self.entries: list[Entry] = []
+        self.hits: Counter[Hashable] = Counter()
+        self._drifters: list[Entry] = []
+
+    @property
+    def scripts(self) -> list[Script]:
+        return [entry.script for entry in self.entries]
+
+    def count(self, features: Iterable[Hashable]) -> bool:
+        """Whether any is new."""
+        known = len(self.hits)
+        self.hits.update(features)
+        return len(self.hits) > known
+
+    def add(self, entry: Entry, *, drifting: bool = False) -> None:
+        if drifting and len(self._drifters) == MOST_DRIFTERS:
+            self._drifters[self.rng.randrange(MOST_DRIFTERS)] = entry
+        else:
+            (self._drifters if drifting else self.entries).append(entry)
+
+    def choose(self, aim: Aim | None, count: int, *, private: float) -> list[Entry]:
+        """First a level of nearness, then by tournament: rare features, little use so far, and low cost win.
+        `private` scales the share of scripts that go round the public API."""
+        levels: dict[tuple[int, bool], list[Entry]] = {}
+        for entry in (*self.entries, *self._drifters):
+            level = entry.nearness.get(aim, entry.default) if aim else max([entry.default, *entry.nearness.values()])
+            levels.setdefault((level, entry.public), []).append(entry)
+        if not levels:
+            return []
+        shares = [_SHARES[level] * (1 if public else private) for level, public in levels]
+        chosen = []
+        for group in self.rng.choices(list(levels.values()), shares, k=count):
+            rivals = self.rng.choices(group, k=4)
+            [entry] = self.rng.choices(rivals, [self._energy(each) for each in rivals])
+            entry.chosen += 1
+            chosen.append(entry)
+        return chosen
+
+    def _energy(self, entry: Entry) -> float:
+        rarest = min(map(self.hits.__getitem__, entry.features), default=1_000_000)
+        return (1.0 if entry.returns else 0.4) / (math.sqrt((1 + rarest) * (1 + entry.chosen)) * entry.cost)

@@ -1,0 +1,177 @@
+"""Differential fuzzing of two snapshots, with scripts as the inputs, steered by coverage of the changed lines."""
+
+import math
+import statistics
+import time
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Literal, Self
+
+from coevolve.programs.repository.changes import Change, changes
+from coevolve.programs.repository.comparison import kind_of
+from coevolve.programs.repository.corpus import ELSEWHERE, ENTERED, INFECTED, NEARBY, RAN, Corpus, Entry
+from coevolve.programs.repository.findings import Finding, Findings
+from coevolve.programs.repository.focus import Aim, Focus
+from coevolve.programs.repository.project import Project
+from coevolve.programs.repository.recording import Recording
+from coevolve.programs.repository.script import Script
+from coevolve.programs.repository.sides import Meeting, Sides
+from coevolve.programs.repository.variation import ScriptMutator, watching_arguments
+
+Status = Literal["differs", "no_difference_found", "not_reached", "added"]
+
+BATCH, CHILDREN = 320, 8  # A batch takes two forks, which cost as much as some thirty cheap inputs.
+BATCH_SECONDS = 0.5
+SEED_SECONDS, LEAST_SECONDS = 0.1, 0.012
+WATCHED_SHARE, DRIFTING_SHARE, FULL_SHARE = 0.1, 0.03, 0.15
+LAST_BATCHES = 3  # Once every change has a finding, for findings of other kinds.
+MOST_OTHERS = 80  # Recorded cases that do not reach the change, where some do.
+MOST_REMEMBERED = 500_000
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """What the search has shown of one change. `inputs` entered it. Lines are by path and number."""
+
+    change: Change
+    status: Status
+    inputs: int
+    changed_lines: int
+    lines_not_run: tuple[tuple[str, int], ...]
+
+
+class DifferentialSearch:
+    """`extra` are more scripts to start from. Raises InputError if either side does not import."""
+
+    def __init__(
+        self, base: Project, head: Project, recording: Recording, seed: int = 0, extra: Sequence[Script] = ()
+    ) -> None:
+        self.rng, self.focus = Random(seed), Focus.of(base, head, changes(base, head))
+        self.mutator = ScriptMutator(recording, self.focus, self.rng)
+        self.corpus = Corpus(self.rng)
+        self.sides = Sides(base, head, self.focus)
+        self.findings = Findings(self.sides, self.mutator.arguments)
+        self.inputs = 0
+        reaching = [*extra, *(case.script for case in recording.cases if case.reaches)]
+        others = [case.script for case in recording.cases if not case.reaches]
+        self._seeds = [*reaching, *others[: MOST_OTHERS if reaching and self.focus.is_traced else None]]
+        self._entered: Counter[Aim] = Counter()
+        self._tried: set[int] = set()
+        self._enlarged: dict[Script, tuple[str, str]] = {}
+        self._limit, self._batch, self._timed = SEED_SECONDS, BATCH // 4, True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.sides.close()
+
+    def run(self, seconds: float = math.inf, inputs: int | None = None) -> Iterator[Finding]:
+        """Until so many CPU `seconds` or `inputs` are spent, or soon after each change has a finding. With `inputs`,
+        no measured time steers the search."""
+        self._timed = inputs is None
+        end, last = self._clock() + seconds, self.inputs + (math.inf if inputs is None else inputs)
+        spare, idle = LAST_BATCHES, 0
+        while self._seeds and self._clock() < end:
+            batch, self._seeds = self._seeds[: BATCH // 2], self._seeds[BATCH // 2 :]
+            yield from self._try(batch, seeding=True)
+        self._set_limit()
+        while spare and idle < 20 and self._clock() < end and self.inputs < last and self.focus.aims:
+            began, scripts = self._clock(), self.propose(self._batch)
+            yield from self._try(scripts)
+            spare -= not self._open_aims()
+            idle = 0 if scripts else idle + 1
+            slow = self._timed and self._clock() - began > BATCH_SECONDS
+            self._batch = max(4 * CHILDREN, self._batch // 2) if slow else min(BATCH, self._batch * 2)
+
+    def functions(self) -> list[Standing]:
+        standings = []
+        for aim in self.focus.aims:
+            if aim.is_listed or aim in self.findings.causes:
+                changed, run = self.sides.lines_run(aim)
+                inputs = self._entered[aim] if aim.before or aim.after else self.inputs
+                status: Status = "no_difference_found" if inputs else "not_reached"
+                status = "differs" if aim in self.findings.causes else "added" if aim.is_added else status
+                standings.append(Standing(aim.change, status, inputs, len(changed), tuple(sorted(changed - run))))
+        return standings
+
+    def propose(self, count: int) -> list[Script]:
+        """Up to `count` scripts that have not been tried, aimed at one of the changes with no finding yet."""
+        aims = self._open_aims()
+        aim = self.rng.choice(aims) if aims else None
+        is_reached = any(entry.public and aim in entry.nearness for entry in self.corpus.entries)
+        fresh = count // (16 if is_reached or not aim else 3)
+        scripts = [script for _ in range(fresh) if (script := self.mutator.fresh())]
+        private = 0.02 if any(each.apart for each in self.findings.found) else 0.12
+        self._enlarged.clear()
+        for entry in self.corpus.choose(aim, (count - fresh) // CHILDREN, private=private):
+            for _ in range(CHILDREN):
+                self.mutator.values.enlarged = None
+                child = self.mutator.vary(entry.script, entry.types)
+                scripts.append(watching_arguments(child) if self.rng.random() < WATCHED_SHARE else child)
+                if self.mutator.values.enlarged:
+                    self._enlarged[scripts[-1]] = self.mutator.values.enlarged
+        return [script for script in scripts if self._is_new(script)]
+
+    def _is_new(self, script: Script) -> bool:
+        if len(self._tried) > MOST_REMEMBERED:
+            self._tried.clear()
+        known = len(self._tried)
+        self._tried.add(hash(script.text))
+        return len(self._tried) > known
+
+    def _try(self, scripts: Sequence[Script], *, seeding: bool = False) -> Iterator[Finding]:
+        # A function can also act from afar, as when it builds a table at import, so some batches are run in full.
+        thrifty = not seeding and self.rng.random() > FULL_SHARE
+        meetings = self.sides.meet(scripts, self._limit, thrifty=thrifty)
+        self.inputs += len(meetings)
+        for meeting in meetings:
+            if meeting.before.finished:
+                self._entered.update(meeting.entered)
+                self._learn(meeting, seeding)
+            elif meeting.script in self._enlarged:
+                self.mutator.values.slow.add(self._enlarged[meeting.script])
+        differing = [each for each in meetings if each.before.outcomes != each.after.outcomes]
+        yield from self.findings.examine(differing, self._limit)
+
+    def _learn(self, meeting: Meeting, seeding: bool) -> None:
+        script, before, after = meeting.script, meeting.before, meeting.after
+        kinds = tuple(map(kind_of, before.outcomes[1 : len(script.steps) + 1]))
+        returns = kinds[-1] == "returns" and bool(before.outcomes[len(script.steps)])
+        is_infected = before.returned != after.returned and bool(meeting.ran)
+        # A private call must not use up the novelty of a line that no public one has run yet.
+        side = 1 if script.public else 3
+        features: list[Hashable] = [arc * 4 + side for arc in before.arcs]
+        features += [arc * 4 + side - 1 for arc in after.arcs]
+        if meeting.entered:
+            options = frozenset(getattr(script.steps[-1].value, "keywords", ()))
+            answer = before.outcomes[len(script.steps)][:1] if returns else kinds[-1]
+            features += [(meeting.ran, is_infected, side, each) for each in (answer, *options)]
+            features.append((after.arcs, side, returns) if len(self.corpus.entries) < 2500 else 0)
+        is_new = self.corpus.count(features)
+        drifts = not is_new and returns and bool(meeting.ran) and self.rng.random() < DRIFTING_SHARE
+        if is_new or seeding or drifts or (is_infected and self.rng.random() < 0.2):
+            nearness = dict.fromkeys(meeting.entered, ENTERED) | dict.fromkeys(
+                meeting.ran, INFECTED if is_infected else RAN
+            )
+            cost = 1 + len(script.text) / 150 + (before.seconds / 0.0004 if self._timed else 0)
+            default = NEARBY if before.arcs else ELSEWHERE
+            entry = Entry(
+                script, before.types, nearness, default, features, cost, returns, script.public, before.seconds
+            )
+            self.corpus.add(entry, drifting=not (is_new or seeding))
+
+    def _set_limit(self) -> None:
+        """An input may take some twenty times as long as a typical seed."""
+        times = [entry.seconds for entry in self.corpus.entries if entry.nearness]
+        typical = statistics.median(times) if times and self._timed else 0.002
+        self._limit = min(SEED_SECONDS * 4, max(LEAST_SECONDS, 20 * typical))
+
+    def _open_aims(self) -> list[Aim]:
+        wanted = [aim for aim in self.focus.aims if aim.is_listed and not aim.is_added] or self.focus.aims
+        return [aim for aim in wanted if aim not in self.findings.causes]
+
+    def _clock(self) -> float:
+        return time.thread_time() + self.sides.seconds

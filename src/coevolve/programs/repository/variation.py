@@ -1,0 +1,177 @@
+"""Mutation of whole scripts: their data and options, and which calls they make in which order."""
+
+import re
+from collections.abc import Sequence
+from random import Random
+from typing import Any
+
+from coevolve.programs.repository.arguments import Arguments, standing_alone
+from coevolve.programs.repository.dictionary import Dictionary
+from coevolve.programs.repository.expressions import Call, Member, Name, children, rebuilt, walk
+from coevolve.programs.repository.focus import Focus
+from coevolve.programs.repository.guests.syntax import TEMPLATES
+from coevolve.programs.repository.recording import Recording
+from coevolve.programs.repository.script import Script, Step
+from coevolve.programs.repository.surface import Signature
+from coevolve.programs.repository.values import ValueMutator
+
+MOST_STEPS, LONGEST_TEXT = 14, 6000
+_NEARNESS = (40, 12, 5, 2, 2)  # The weight of a function, by its distance from the change.
+_NOT_CALLED = ("__enter__", "__exit__", "__copy__", "__getattr__", "__setattr__")
+_WORD = re.compile(r"\w+")
+
+
+class ScriptMutator:
+    """All its randomness comes from `rng`."""
+
+    def __init__(self, recording: Recording, focus: Focus, rng: Random) -> None:
+        self.rng, self.api = rng, recording.api
+        self.arguments = Arguments(self.api, (case.script for case in recording.cases))
+        self._distances = {(each.path, line): far for each, far in focus.callers.items() for line in each.lines}
+        members = [member for cls in self.api.classes.values() for member in cls.members]
+        self._entries = [each for each in (*self.api.functions, *members) if each.place in self._distances]
+        near = [each for each in self._entries if self._distances[each.place] <= 1]
+        keywords = [each for signature in near for each in signature.parameters if each.default]
+        self.values = ValueMutator(self.arguments, Dictionary.of(focus, self.api), keywords, rng)
+        self.synthesis = self.values.synthesis
+        self._members: dict[str, tuple[list[Signature], list[int]]] = {}
+        self._script: Script | None = None
+
+    def vary(self, script: Script, types: Sequence[str] = ()) -> Script:
+        """`types` are those of its steps' values, as an observation gives them."""
+        rng = self.rng
+        if script is not self._script:
+            self._script = script
+            self.values.pool.nearby[:] = _leaves(script)
+        child, roll = script, rng.random()
+        objects = [(at, name) for at, name in enumerate(types) if name in self.api.classes]
+        if objects and roll < 0.22:
+            child = self._with_use(script, *rng.choice(objects))
+        elif len(script.steps) > 1 and roll < 0.32:
+            child = self._reordered(script)
+        elif roll > 0.97:
+            child = self._redirected(script)
+        elif roll > 0.94:
+            child = self._all_alike(script)
+        for _ in range(rng.choice((1, 1, 1, 2, 2, 3, 4)) - (child is not script)):
+            child = self._with_other_data(child)
+        return child if len(child.steps) <= MOST_STEPS and len(child.text) <= LONGEST_TEXT else script
+
+    def fresh(self) -> Script | None:
+        """A call of something near the change, public if there is such a thing."""
+        if not self._entries:
+            return None
+        [entry] = self.rng.choices(
+            self._entries, [self._weight(each) * (9 if each.public else 1) for each in self._entries]
+        )
+        if not entry.owner:
+            return Script((Step(self.synthesis.call(Name(entry.name, (entry.need,)), entry)),))
+        made = self.synthesis.instance(entry.owner)
+        if not _is_usable(entry):
+            return Script((Step(made),))
+        name = _variable(entry.owner)
+        like = self.synthesis.instance(entry.owner)
+        return Script((Step(made, name + "1"), self.synthesis.use(Name(name + "1"), entry, like)))
+
+    def _weight(self, signature: Signature) -> int:
+        return _NEARNESS[self._distances[signature.place]] if signature.place in self._distances else 1
+
+    def _with_other_data(self, script: Script) -> Script:
+        steps = script.steps
+        [at] = self.rng.choices(range(len(steps)), [_worth(step) for step in steps]) if len(steps) > 1 else [0]
+        return script.with_steps(at, self._varied(steps[at]))
+
+    def _varied(self, step: Step) -> Step:
+        return Step(self.values.nearby(step.value, ("", "")), step.target, step.is_statement)
+
+    def _with_use(self, script: Script, at: int, cls: str) -> Script:
+        """One more call on the object that a step gives."""
+        if cls not in self._members:
+            usable = [each for each in self.api.members(cls) if each.public and _is_usable(each)]
+            self._members[cls] = usable, [self._weight(each) for each in usable]
+        members, weights = self._members[cls]
+        if not members:
+            return script
+        step, [member] = script.steps[at], self.rng.choices(members, weights)
+        name = step.target or script.unused_name(_variable(cls))
+        like = self.values.nearby(standing_alone(script)[at], ("", "")) if member.name in TEMPLATES else None
+        named = script.with_steps(at, Step(step.value, name))
+        place = self.rng.choice((len(script.steps), self.rng.randint(at + 1, len(script.steps))))
+        return named.with_steps(place, self.synthesis.use(Name(name), member, like), replacing=0)
+
+    def _reordered(self, script: Script) -> Script:
+        """A step is dropped, or repeated or moved to a later place."""
+        rng, steps = self.rng, script.steps
+        at, roll = rng.randrange(len(steps)), rng.random()
+        if roll < 0.35 or steps[at].target:
+            shorter = script.without([at])
+            return shorter if shorter.steps else script
+        again = self._varied(steps[at]) if roll < 0.6 else steps[at]
+        longer = script.with_steps(rng.randint(at + 1, len(steps)), again, replacing=0)
+        return longer.without([at]) if roll > 0.8 else longer
+
+    def _redirected(self, script: Script) -> Script:
+        """The same arguments for a function near the change, or for a related class."""
+        at = self.rng.randrange(len(script.steps))
+        call = script.steps[at].value
+        if not isinstance(call, Call) or not isinstance(call.function, Name):
+            return script
+        if cls := self.api.classes.get(call.name):
+            others = [(each.name, each.need) for each in self.api.subclasses(self.rng.choice(cls.bases))]
+        else:
+            others = [(each.name, each.need) for each in self._entries if each.need and each.public]
+        name, need = self.rng.choice(others) if others else (call.name, "")
+        return script.with_part(at, (0,), Name(name, (need,))) if need else script
+
+    def _all_alike(self, script: Script) -> Script:
+        """One value is changed wherever it stands, which keeps a key or a name in step with its uses."""
+        if not self.values.pool.nearby:
+            return script
+        old = self.rng.choice(self.values.pool.nearby)
+        new = self.values.nearby(old, ("", ""))
+        return Script(tuple(Step(_swapped(s.value, old, new), s.target, s.is_statement) for s in script.steps))
+
+
+def watching_arguments(script: Script) -> Script:
+    """With a name for each list, set or dictionary that a call is given, so that a change to it is observed."""
+    for at in reversed(range(len(script.steps))):
+        call = script.steps[at].value
+        for place, argument in enumerate(call.arguments if isinstance(call, Call) else (), 1):
+            if type(argument) in (list, dict, set):
+                name = script.unused_name("data")
+                script = script.with_steps(at, Step(argument, name), script.steps[at].with_part((place,), Name(name)))
+                at += 1
+    return script
+
+
+def _is_usable(member: Signature) -> bool:
+    is_special = member.name.startswith("__") and member.name not in (*TEMPLATES, "__call__")
+    return not is_special and member.name not in _NOT_CALLED
+
+
+def _variable(cls: str) -> str:
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", cls).strip("_").lower()
+
+
+def _worth(step: Step) -> float:
+    """A step with no data of its own has little to vary."""
+    return 0.05 if isinstance(step.value, Member | Name) else 0.3 if step.source.endswith("()") else 1.0
+
+
+def _leaves(script: Script) -> list[Any]:
+    """Its first numbers and strings, their words, and the lengths of its collections."""
+    found: list[Any] = []
+    for step in script.steps:
+        for _, (_, part) in zip(range(20), walk(step.value), strict=False):
+            if type(part) in (int, float, str):
+                found += [part, *_WORD.findall(part[:200])[:4]] if type(part) is str else [part]
+            if type(part) in (list, tuple, str):
+                found.append(len(part))
+    return found
+
+
+def _swapped(value: Any, old: Any, new: Any) -> Any:
+    if type(value) is type(old):
+        return value.replace(old, new) if type(old) is str and old else new if value == old else value
+    parts = children(value)
+    return rebuilt(value, [_swapped(part, old, new) for part in parts]) if parts else value
