@@ -1,11 +1,12 @@
-"""How often whole runs claim a gain that is not there, and find one that is. Each holds out 40 cases, or 6
-questions where cases have copies."""
+"""How often whole runs claim a gain that is not there, and find one that is. A tuning run holds out 40 cases, or 6
+questions where cases have copies. Program tasks get a quarter as many runs."""
 
 import math
 import tempfile
 from random import Random
 from statistics import fmean
 
+from benchmarks import luck_programs
 from benchmarks.harness import arguments, publish
 from coevolve import EvolutionEngine, TuneTask
 
@@ -65,11 +66,14 @@ def main():
     noise = [claims_a_gain((normal_noise, coin_noise)[seed % 2], 20, seed) for seed in range(runs)]
     found = [claims_a_gain(true_gain, 2, seed) for seed in range(runs)]
     copies = [claims_a_gain_on_copies(seed) for seed in range(runs)]
+    program_noise, program_gains = luck_programs.arms(runs // 4)
     parts = {
         "20 equal candidates, normal noise": noise[::2],
         "20 equal candidates, right or wrong at random": noise[1::2],
         "20 equal candidates, 30 questions in 8 rows each": copies,
         "a true gain of half a deviation": found,
+        **program_noise,
+        **program_gains,
     }
     rows = [
         [name, len(part), fmean(part), math.sqrt(fmean(part) * (1 - fmean(part)) / len(part))]
@@ -82,6 +86,7 @@ def main():
         {
             "false_gains": fmean(noise),
             "false_gains_with_copies": fmean(copies),
+            "false_gains_of_programs": max(map(fmean, filter(None, program_noise.values())), default=None),
             "true_gains_found": fmean(found),
             "runs": runs,
         },

@@ -2,6 +2,8 @@
 
 Each search starts from the problem's base cases and one failing case, and is stopped when it and its sandbox have used
 their CPU time. Its champion is right if it passes every extra case and a fuzz that the search never saw.
+The arm `with_fuzz` has fixed tests too, but gets 1,000 more inputs, fuzzed from those cases, with no time charged for
+making them.
 """
 
 import asyncio
@@ -26,7 +28,8 @@ from coevolve.sandbox.pool import execute_here
 from coevolve.sandbox.process_tree import ProcessTree
 
 FUZZ = 1000
-ARMS = {"with_adversary": {}, "without": {"tracks": "{evaluator: {operators: []}}"}}
+FIXED = {"tracks": "{evaluator: {operators: []}}"}
+ARMS = {"with_adversary": {}, "without": FIXED, "with_fuzz": FIXED}
 
 
 class Result(NamedTuple):
@@ -74,6 +77,9 @@ def repaired(problem: Problem, solution: Solution, arm: str, seed: int, seconds:
     """The champion of the last generation that was finished in time."""
     failing = problem.extra[solution.first_failing or 0]
     inputs = [example.args for example in (*problem.base, failing)]
+    if arm == "with_fuzz":
+        more = islice(fuzzed(inputs, Random(f"{problem.id} fixed {seed}")), FUZZ)
+        inputs = [*inputs, *(example.args for example in humaneval.answered(problem, more))]
     with tempfile.TemporaryDirectory() as folder:
         task, out = Path(folder, "task"), Path(folder, "run")
         humaneval.write_task(task, problem, program=solution.source, inputs=inputs, keys=ARMS[arm])
