@@ -3,7 +3,7 @@
 Each search starts from the problem's base cases and one failing case, and is stopped when it and its sandbox have used
 their CPU time. Its champion is right if it passes every extra case and a fuzz that the search never saw.
 The arm `with_fuzz` has fixed tests too, but gets 1,000 more inputs, fuzzed from those cases, with no time charged for
-making them.
+making them. The product's limit on a seed evaluator's cases is raised to let them in.
 """
 
 import asyncio
@@ -24,6 +24,7 @@ from benchmarks.harness import arguments, mean_and_spread, publish
 from benchmarks.humaneval import Example, Problem, Solution
 from coevolve import EvolutionEngine
 from coevolve.core.execution import Call, Execution, Limits
+from coevolve.programs.function import evaluator_gate
 from coevolve.sandbox.pool import execute_here
 from coevolve.sandbox.process_tree import ProcessTree
 
@@ -99,6 +100,7 @@ def main() -> None:
     parser.add_argument("--problems", nargs="+", type=int, help="only the problems with these numbers")
     parser.add_argument("--show", action="store_true", help="print each repair as a diff")
     options = parser.parse_args()
+    evaluator_gate.MOST_SEED_CASES = 2 * FUZZ
     results = []
     for at, (problem, solutions) in enumerate(humaneval.wrong_solutions(options.data)):
         half = "held_out" if at % 2 else "development"

@@ -43,3 +43,10 @@ def test_a_faulty_evaluator_never_leads_and_its_cause_is_recorded(tmp_path, sour
     [(status, cause)] = rows(tmp_path, "SELECT status, cause FROM attempts WHERE generation = 1")
     assert status == "failed"
     assert cause
+
+
+def test_a_seed_evaluator_with_more_cases_than_are_used_is_told_so(tmp_path):
+    evaluator = "def cases(rng):\n    yield from ((n,) for n in range(600))\n"
+    task = ProgramTask(function="f", program="def f(n):\n    return n\n", goal="fast", evaluator=evaluator)
+    result = EvolutionEngine(max_generations=0).run(task, out=tmp_path)
+    assert any("Only the first 500 are used" in warning for warning in result.warnings)

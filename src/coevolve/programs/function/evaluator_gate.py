@@ -73,7 +73,8 @@ async def examine_seed(harness: FunctionHarness, seed: int) -> Suite:
     """The user's own evaluator, which keeps whatever cases the anchor admits. Raises Refused."""
     anchor = harness.anchor
     source = anchor.problem.evaluator.text
-    inputs, checks = await yielded(anchor, source, seed, MOST_SEED_CASES)
+    inputs, checks = await yielded(anchor, source, seed, MOST_SEED_CASES + 1)
+    inputs, surplus = inputs[:MOST_SEED_CASES], inputs[MOST_SEED_CASES:]
     admissions = await anchor.admit(inputs)
     for args, each in zip(inputs, admissions, strict=True):
         if each.faulty:
@@ -87,6 +88,8 @@ async def examine_seed(harness: FunctionHarness, seed: int) -> Suite:
         why = ending(first.run) if first.run else cases[0].raises
         call = cases[0].call(anchor.problem.function)
         raise Refused(ANCHOR, f"The reference raises on every case, such as {call}: {why}.")
+    if surplus:
+        dropped = f"{dropped} Only the first {MOST_SEED_CASES} are used, so yield those that matter most first.".strip()
     return await _checked(harness, source, cases, checks, dropped)
 
 
