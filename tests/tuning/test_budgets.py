@@ -95,7 +95,7 @@ def test_a_pipeline_that_hangs_on_the_seeds_is_abandoned_at_the_cap(tmp_path, li
     over.set()
 
 
-@pytest.mark.parametrize(("budget", "most"), [({"trials": 8}, 0), ({"trials": 19}, 18), ({"calls": 7}, 7), ({}, 90)])
+@pytest.mark.parametrize(("budget", "most"), [({"trials": 8}, 0), ({"trials": 19}, 90), ({"calls": 7}, 7), ({}, 90)])
 def test_the_forecast_bounds_the_calls_of_a_model_whose_every_reply_is_unusable(tmp_path, budget, most):
     task = TuneTask(
         pipeline=lambda config, case: 1,

@@ -48,7 +48,7 @@ class Settings:
     crossover_rate: float = 0.3
     selection: SelectionStrategy | None = None
     tournament_size: int = 3
-    method: Literal["auto", "evolution", "distribution", "random"] = "auto"
+    method: Literal["auto", "reflective", "evolution", "distribution", "random"] = "auto"
     racing: bool = True
     max_generations: int = 50
     patience: int | None = 10

@@ -66,8 +66,8 @@ def forecast(estimate: Estimate, settings: Settings, budget: Budget) -> Forecast
         return Forecast(generations, proposals, usage, cap)
     calls_a_trial = estimate.seeds.calls // estimate.seeds.trials
     trials = fixed.trials + (settings.max_generations + 1) * estimate.most_trials
-    # A proposal that is unusable or a duplicate takes no trial, so a cap on trials leaves every generation possible.
-    written = settings.max_generations * min(estimate.proposals, screened) * estimate.most_tries
+    # A proposal that is unusable or a duplicate takes no trial, so a cap on trials leaves every round possible.
+    written = settings.max_generations * estimate.proposals * estimate.most_tries if screened else 0
     searching = 0 if estimate.replies_reused else min(trials, budget.trials or inf) - fixed.trials
     calls = fixed.calls + searching * calls_a_trial + written * estimate.writing.calls
     most = min(calls, inf if budget.calls is None else budget.calls)

@@ -1,6 +1,6 @@
 """A job is a task made ready for the engine: its tracks, and how it ends."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -29,6 +29,8 @@ class Estimate:
     Where a job states these, no proposal is bought that could not be scored. With `replies_reused`, later trials reuse
     the replies that the first ones paid for. At worst, a generation takes `most_trials`, and a proposal is written
     `most_tries` times.
+
+    A job that sizes its work to the budget gives `resized`: the estimate, given how many trials the whole budget buys.
     """
 
     seeds: Usage
@@ -41,6 +43,7 @@ class Estimate:
     most_trials: int = 0
     most_tries: int = 1
     replies_reused: bool = False
+    resized: "Callable[[float], Estimate] | None" = None
 
 
 class Job(Protocol):

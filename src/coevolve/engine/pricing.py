@@ -96,7 +96,7 @@ class Pricing:
     def proposals_left(self, *, priced: bool) -> float:
         """How many more proposals could be written and given a start, with enough left for one of them to finish.
         Unless `priced`, trials are taken to cost nothing."""
-        estimate, counts = self._estimate, [inf]
+        estimate, counts = self._sized, [inf]
         if not estimate.trials_to_score:
             return inf
         for name, left in self._quota.left.items():
@@ -104,6 +104,12 @@ class Pricing:
             if each := price * estimate.trials_to_screen + in_units(name, getattr(estimate.writing, name)):
                 counts.append(_whole((left - price * (estimate.trials_to_score - estimate.trials_to_screen)) / each))
         return min(counts)
+
+    @property
+    def _sized(self) -> Estimate:
+        """Until a trial has been priced, the job's own guess at the price stands."""
+        resized = self._estimate.resized
+        return resized(self.trials_in_all) if resized and self.prices.latest else self._estimate
 
     def _trials_in(self, left: dict[str, int]) -> float:
         counts = [max(0, left.get("trials", inf))]
@@ -116,10 +122,10 @@ class Pricing:
         return max(0.0, self.prices.headroom.get(name, 0) - self.prices.latest.get(name, 0))
 
     def _hold_back(self) -> None:
-        verdict = self._estimate.verdict
+        verdict = self._sized.verdict
         amounts = {name: in_units(name, getattr(verdict, name)) for name in self._quota.left}
         for name, price in self.prices.dearest.items():
-            if price:
+            if price or self._estimate.resized:
                 amounts[name] = ceil(round(price * verdict.trials, 3))
         self._hold(amounts)
 

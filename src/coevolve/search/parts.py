@@ -118,6 +118,10 @@ class Assessor(Part, Protocol):
         among them. A member that is given too is scored by its new evaluation from now on."""
         return await self.evaluate_each((each.candidate for each in attempts if each.candidate), context)
 
+    async def advance(self, population: Population, context: Context) -> Sequence[Scored] | None:
+        """After the seeds, and after each round. To move the panel now, give those who stay, scored on the new one."""
+        return None
+
     def keep(self, survivors: Sequence[Scored]) -> Sequence[Scored]:
         """Drop what is held of all others, and give the survivors as a resumed run will find them."""
         return survivors

@@ -104,7 +104,9 @@ class Track:
     async def assess_round(self, attempts: Sequence[Attempt], context: Context) -> Round:
         evaluations = await self.assessor.evaluate_children(attempts, self.population, context)
         former = await self.assessor.evaluate_each(self._former_parents(attempts, context.history), context)
-        return self.tell(attempts, evaluations, parents=former)
+        outcome = self.tell(attempts, evaluations, parents=former)
+        await self._advance(context)
+        return outcome
 
     def tell(self, attempts: Sequence[Attempt], evaluations: Evaluations, *, parents: Evaluations) -> Round:
         """Update the archive and credit the operators. No I/O.
@@ -177,9 +179,14 @@ class Track:
     async def _found(self, seeds: Sequence[Candidate], context: Context) -> Assessment:
         scored = self.assessor.score(await self.assessor.evaluate_seeds(seeds, context))
         self._keep(self.population.founded(scored))
+        await self._advance(context)
         progress = self.assessor.progress(self.population, self.population)
         assessment = replace(progress, population=self.population.members, scored=scored, gain=0.0)
         return await self._observed(assessment, seeds, scored, context)
+
+    async def _advance(self, context: Context) -> None:
+        if staying := await self.assessor.advance(self.population, context):
+            self._keep(self.population.founded(staying))
 
     def _keep(self, population: Population) -> None:
         kept = self.assessor.keep(population.everyone)

@@ -1,7 +1,8 @@
-"""The assessor of a tuning job: configurations against a fixed panel of training cases."""
+"""The assessor of a tuning job: configurations against a panel of training cases."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from coevolve.tuning.evaluation import CaseRunner
 from coevolve.tuning.method import MethodChoice
 from coevolve.tuning.panel import TrainingPanel
 from coevolve.tuning.race import Race, Screened
+from coevolve.tuning.reflection.selection_set import moved_to
 from coevolve.tuning.scores import Scores, last_line
 
 # A start that fails this many cases, in an order that is as good as random, is not worth paying for on the rest.
@@ -51,6 +53,8 @@ class ConfigAssessor(Assessor):
 
     async def evaluate_seeds(self, seeds: Sequence[Candidate], context: Context) -> Evaluations:
         """Given configurations and survivors meet every case. Those drawn at random race the start."""
+        if steering := self._method.current.steering:
+            self.panel = await steering.first_panel(self.start, self.panel, context)
         if (start := await self._evaluate_start(context)) is None:
             return {}
         self._method.choose(context)
@@ -69,23 +73,47 @@ class ConfigAssessor(Assessor):
         screen = self._method.current.screen
         return self._take(await screen(attempts, self._last.unfinished, population, self.panel, context))
 
+    async def advance(self, population: Population, context: Context) -> list[Scored] | None:
+        if not population.best or self._last.unfinished:
+            return None
+        if steering := self._method.current.steering:
+            moved = await steering.advance(population, self.panel, context)
+        else:
+            # The run began with a method that kept a window, and this one needs every case.
+            members = [each.candidate for each in population.members]
+            whole = self.panel.at(0, len(self.panel.train))
+            moved = await moved_to(whole, members, self._runner, context) if self.panel.window else None
+        if not moved:
+            return None
+        self.panel = moved.panel
+        return [self.panel.scored(row) for row in moved.rows]
+
     def score(self, evaluations: Evaluations) -> list[Scored]:
         return [self.panel.scored(row) for row in evaluations.values()]
 
     def recall(self, members: Sequence[Candidate], history: History) -> list[Scored]:
         return [self.panel.scored(self._runner.recorded(each, self.panel.cases, history)) for each in members]
 
+    def recall_start(self, history: History) -> Scored:
+        """Where the panel has moved on without it, the start is scored on the cases that it has answered."""
+        panel = self.panel
+        if self._method.current.steering:
+            answered = self._runner.recorded(self.start, panel.train, history).answered
+            panel = replace(panel, train=list(compress(panel.train, answered)), window=None, set_aside=())
+        return panel.scored(self._runner.recorded(self.start, panel.cases, history))
+
     def progress(self, before: Population, after: Population) -> Assessment:
         return Assessment(
             gain=self._rise(before, after) if after.best else 0.0,
             pending=self._last.pending or bool(self._last.unfinished),
-            notes={"dropped_early": self._last.dropped, "front": len(after.front)},
+            notes={"dropped_early": len(self._last.dropped), "front": len(after.front)},
         )
 
     def save(self) -> dict[str, Json]:
         return {
             "retake": self._runner.retake,
             "set_aside": self.panel.set_aside,
+            "window": self.panel.window,
             "scales": self.panel.goal.scales,
             "unfinished": [candidate.id for candidate in self._last.unfinished],
         }
@@ -93,8 +121,12 @@ class ConfigAssessor(Assessor):
     def restore(self, state: Mapping[str, Json], history: History) -> None:
         self._runner.retake = state["retake"]
         goal = replace(self._runner.goal, scales=state["scales"])
-        self.panel = replace(self.panel, scorer=self._runner.id, goal=goal, set_aside=tuple(state["set_aside"]))
+        window, set_aside = state.get("window") and tuple(state["window"]), tuple(state["set_aside"])
+        self.panel = replace(self.panel, scorer=self._runner.id, goal=goal, set_aside=set_aside, window=window)
         self._last = Screened(unfinished=[history.candidate(candidate) for candidate in state["unfinished"]])
+
+    def forget(self) -> None:
+        self.panel = replace(self.panel, window=None)
 
     async def _evaluate_start(self, context: Context) -> Scores | None:
         """Settles the panel. None if the budget ran out first. Raises InputError if the start only fails."""

@@ -15,6 +15,7 @@ from coevolve.search.crossover import cross
 from coevolve.search.mutation import changed, mutable, touched
 from coevolve.search.parts import Credit, Operator, Slot
 from coevolve.search.sampling import drawable, every, spread_out
+from coevolve.tuning.evidence import Evidence
 from coevolve.tuning.rewriter import Rewriter
 
 TRACK = "config"
@@ -43,7 +44,7 @@ class RandomSearch(Operator):
     def propose(self, slots: Sequence[Slot]) -> Iterator[Proposal]:
         taken: set[str] = set()
         for slot in slots:
-            if proposal := self._first_new(slot, taken):
+            if proposal := self._first_new(slot, taken, self._options(slot)):
                 yield proposal
 
     def exhausted(self, tried: Callable[[str], bool]) -> bool:
@@ -54,9 +55,9 @@ class RandomSearch(Operator):
         configs = every(self._space, self._start) if self._space.size <= LISTED else ()
         return list(dict.fromkeys(Candidate.of_values(TRACK, values) for values in configs))
 
-    def _first_new(self, slot: Slot, taken: set[str]) -> Proposal | None:
+    def _first_new(self, slot: Slot, taken: set[str], options: Iterator[Proposal | Child]) -> Proposal | None:
         duplicate = None
-        for option in self._options(slot):
+        for option in options:
             if not isinstance(option, tuple):
                 return option
             values, origin = option
@@ -82,6 +83,9 @@ class Breeder(RandomSearch):
     def __init__(self, space: Space, start: Values, settings: Settings, rewriter: Rewriter | None) -> None:
         super().__init__(space, start, settings)
         self._rewriter = rewriter
+
+    def paid(self) -> bool:
+        return self._rewriter is not None
 
     def age(self) -> None:
         if self._rewriter:
@@ -119,5 +123,6 @@ class Breeder(RandomSearch):
         prompts = [name for name in mutable(space, values) if name in names and name in space.prompts]
         if prompts and self._rewriter:
             origin = Origin("rewrite", (parent.candidate.id,), island=slot.island)
-            return self._rewriter.rewrite(parent.evaluation, values, rng.choice(prompts), space, origin, rng)
+            evidence = Evidence.worst(parent.evaluation, rng)
+            return self._rewriter.rewrite(evidence, values, {rng.choice(prompts): []}, space, origin, rng)
         return values, Origin("mutation", (parent.candidate.id,), island=slot.island)

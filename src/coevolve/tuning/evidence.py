@@ -3,6 +3,10 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from itertools import accumulate
+from random import Random
+
+import numpy as np
 
 from coevolve.core.identity import Json
 from coevolve.tuning.cases import DataCase
@@ -13,6 +17,9 @@ from coevolve.tuning.trace import LONGEST_TEXT, calls_of
 
 # The characters that the cases of one request may take: about 6,000 tokens.
 EVIDENCE_CHARS = 24_000
+# A request shows as many failures as fit in it whole, between these numbers. They are drawn from a few times as many
+# of the worst cases, so that requests differ.
+FEWEST_FAILURES, MOST_FAILURES, POOL = 5, 16, 2
 # Cut shorter than this, a text says nothing.
 SHORTEST_TEXT = 100
 # Measured time is left out of a request, which must be the same when a run is repeated.
@@ -27,6 +34,20 @@ class Evidence:
     failures: Sequence[int]
     successes: Sequence[int] = ()
 
+    @classmethod
+    def worst(cls, row: Scores, rng: Random) -> "Evidence":
+        """Some of the worst cases, worst first, and the best. Cases that it failed to answer come first, but leave room
+        for others, since no prompt may be able to mend them."""
+        met = np.flatnonzero(row.met).tolist()
+        rng.shuffle(met)
+        scores = row.scored.fitness.case_scores if row.scored and row.scored.fitness.valid else np.zeros(len(row.cases))
+        broken = [place for place in met if not row.answered[place]][:FEWEST_FAILURES]
+        ranked = sorted((place for place in met if row.answered[place]), key=lambda place: scores[place])
+        worse = [place for place in ranked if scores[place] < scores[ranked[-1]]]
+        pool = (worse if worse or broken else ranked)[: POOL * MOST_FAILURES]
+        drawn = set(rng.sample(pool, min(MOST_FAILURES - len(broken), len(pool))))
+        return cls(row, [*broken, *(place for place in pool if place in drawn)], ranked[-1:] if worse or broken else ())
+
     @property
     def cases(self) -> list[DataCase]:
         return [self.row.cases[place] for place in (*self.failures, *self.successes)]
@@ -36,6 +57,8 @@ class Evidence:
         failures, successes = (
             [self._record(place, prompt) for place in places] for places in (self.failures, self.successes)
         )
+        totals = accumulate(map(_length, failures), initial=_length(successes))
+        failures = failures[: max(FEWEST_FAILURES, sum(total <= EVIDENCE_CHARS for total in totals) - 1)]
         longest = longest_text([len(text) for text in _texts([*failures, *successes])])
         return {"means": self._means(), "cases": failures, "successes": successes, "longest": longest}
 
@@ -75,6 +98,10 @@ def longest_text(lengths: Sequence[int]) -> int:
             return max(share, SHORTEST_TEXT)
         left -= length
     return LONGEST_TEXT
+
+
+def _length(value: Json) -> int:
+    return sum(min(len(text), LONGEST_TEXT) for text in _texts(value))
 
 
 def _texts(value: Json) -> Iterator[str]:

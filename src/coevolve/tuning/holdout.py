@@ -16,10 +16,16 @@ from coevolve.tuning.scores import Scores
 
 # For scores larger than 1, the gap is this share of the score.
 OVERFITTING_GAP = 0.10
+SPARING_SHARE = 0.01
 
 
 class Holdout(Observer):
-    def __init__(self, runner: CaseRunner, cases: Sequence[DataCase], assessor: ConfigAssessor) -> None:
+    """Where it is `sparing`, a figure may take only a small share of the trials that are left."""
+
+    def __init__(
+        self, runner: CaseRunner, cases: Sequence[DataCase], assessor: ConfigAssessor, *, sparing: bool
+    ) -> None:
+        self._share = SPARING_SHARE if sparing else 1.0
         self._runner, self._cases, self._assessor = runner, cases, assessor
         self._latest: Scores | None = None
 
@@ -36,7 +42,7 @@ class Holdout(Observer):
             self._latest = self._runner.blank(candidate, self._cases)
         row = self._latest
         due = int((~row.met).sum()) * self._runner.repeats
-        if due > context.trials_left:
+        if due > self._share * context.trials_left:
             # The verdict measures for itself, so a figure for the report is not worth the last of the budget.
             return None
         complete = await self._runner.fill([(row, range(len(self._cases)))], context)
@@ -44,7 +50,10 @@ class Holdout(Observer):
 
 
 def warn_of_gap(champion: Scored, unseen: float | None, panel: TrainingPanel, cases: str, context: Context) -> None:
-    """`unseen` is the champion's score on `cases`, which are named like "20 held out"."""
+    """`unseen` is the champion's score on `cases`, which are named like "20 held out". A window on the training cases
+    is too small to tell by."""
+    if panel.window:
+        return
     trained, goal = champion.fitness.score, panel.goal
     if trained is not None and unseen is not None and trained - unseen > OVERFITTING_GAP * max(1, abs(trained)):
         context.warn(

@@ -1,9 +1,8 @@
 """A tuning job: a space, cases, a scorer and a goal, made ready for the engine."""
 
 import json
-import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from coevolve.core.candidate import Candidate, Origin
 from coevolve.core.conclusion import Conclusion, Table, Verdict
@@ -13,7 +12,7 @@ from coevolve.core.fitness import Scored
 from coevolve.core.identity import Json, content_id
 from coevolve.core.settings import Settings
 from coevolve.core.space import Space, flat, nested
-from coevolve.core.usage import Budget, Usage
+from coevolve.core.usage import Budget
 from coevolve.engine.job import Estimate, Fingerprint
 from coevolve.search.archives import front
 from coevolve.search.intervals import FEWEST
@@ -21,15 +20,16 @@ from coevolve.search.pareto import point, spread
 from coevolve.tuning import tables
 from coevolve.tuning.baseline import Baseline, compared
 from coevolve.tuning.breeding import TRACK
+from coevolve.tuning.cases import DataCase
 from coevolve.tuning.checking import try_out
 from coevolve.tuning.comparison import Comparison
+from coevolve.tuning.costs import Costs
 from coevolve.tuning.evaluation import CaseRunner
 from coevolve.tuning.examples import with_examples
 from coevolve.tuning.goal import Objectives
 from coevolve.tuning.holdout import warn_of_gap
-from coevolve.tuning.minibatch import Share, sample_count
 from coevolve.tuning.race import FIRST
-from coevolve.tuning.rewriter import ALLOWANCE, Rewriter
+from coevolve.tuning.rewriter import Rewriter
 from coevolve.tuning.scorer import Config, Scorer
 from coevolve.tuning.scores import Scores, last_line
 from coevolve.tuning.split import Split
@@ -37,8 +37,6 @@ from coevolve.tuning.track import config_track
 from coevolve.tuning.verdict import count_look, verdict_of
 
 OTHER_CANDIDATES = 3
-# For estimates: the share of children that finish a race.
-FINISHING = 0.3
 
 
 class TuningJob:
@@ -74,6 +72,9 @@ class TuningJob:
         self._runner = CaseRunner(scorer, self._space, split, goal, settings.repeats)
         self._starters = _starters(self._space, seeds)
         self._rival = baseline and _rival(self._space, self._starters[0], baseline)
+        self._costs = Costs(
+            self._runner, split, settings, budget, self._rewriter, len(prompts), len(self._starters), baseline
+        )
         self._track, self._assessor, self._method = config_track(
             self._space,
             split,
@@ -82,6 +83,7 @@ class TuningJob:
             settings=settings,
             budget=budget,
             rewriter=self._rewriter,
+            sizes=self._costs.sizes,
         )
         self.tracks = [self._track]
 
@@ -97,33 +99,7 @@ class TuningJob:
         return Fingerprint(fixed={"set of cases": self._split.fingerprint}, scoring=scoring)
 
     def estimate(self) -> Estimate:
-        split, settings, scorer = self._split, self._settings, self._runner.scorer
-        case, train = (scorer.cost + Usage(trials=1)) * settings.repeats, len(split.train)
-        proposals = settings.population_size * settings.islands
-        first = min(FIRST, train) if settings.racing and self._runner.goal.separable else train
-        if self._method.current.name == "distribution":
-            proposals, generation = sample_count(settings), case * Share.of(1, math.inf, train, settings).meetings
-        else:
-            generation = case * round(proposals * (first + FINISHING * (train - first)))
-        rewrite = Usage()
-        if self._rewriter:
-            rewrite = self._rewriter.typical()
-            generation += rewrite * proposals
-        verdict = case * (2 * len(split.unseen))
-        if self._baseline:
-            rival = ((self._baseline.scorer or scorer).cost + Usage(trials=1)) * settings.repeats
-            verdict += rival * len(split.unseen or split.train)
-        return Estimate(
-            seeds=case * (train * len(self._starters)),
-            generation=generation,
-            proposals=proposals,
-            verdict=verdict,
-            writing=rewrite,
-            trials_to_screen=first * settings.repeats,
-            trials_to_score=train * settings.repeats,
-            most_trials=settings.repeats * ((proposals + 1) * train + len(split.holdout)),
-            most_tries=1 + ALLOWANCE.repairs,
-        )
+        return self._costs.estimate(self._method.current.name)
 
     def reached(self, target: float) -> bool:
         score = self._track.population.front[0].fitness.score
@@ -143,8 +119,9 @@ class TuningJob:
         if not champion.fitness.valid:
             verdict = Verdict(kind="unverified", reason=f"No configuration has a score: {champion.fitness.status}.")
             return Conclusion(verdict=verdict, best=None, start=self._assessor.start.id)
-        cases, kind_of_case = split.unseen, "test" if split.test else "held-out"
+        kind_of_case = "test" if split.test else "held-out"
         occasion = content_id(context.generation, self._assessor.start.id, champion.candidate.id)
+        cases = await self._verdict_cases(occasion, context)
         pair = list(dict.fromkeys([self._assessor.start, champion.candidate]))
         rows = await self._runner.afresh(pair, cases, occasion, context)
         comparison = Comparison(rows[0], rows[-1], goal)
@@ -154,15 +131,18 @@ class TuningJob:
             unseen = goal.sign * comparison.overall.after
             warn_of_gap(champion, unseen, self._assessor.panel, f"{len(cases)} {kind_of_case} cases", context)
         verdict = verdict_of(comparison, kind_of_case, looks)
+        if len(cases) < len(split.unseen):
+            covered = f"The budget covered {len(cases)} of the {len(split.unseen)} {kind_of_case} cases."
+            verdict = replace(verdict, reason=f"{verdict.reason} {covered}")
         evidence: list[Table | None] = []
         if verdict.gain is not None:
             evidence += [tables.by_objective(comparison, kind_of_case), tables.by_category(comparison, kind_of_case)]
         best, own = champion, rows[-1]
         if comparison.worse:
-            [best], own = self._assessor.recall([self._assessor.start], context.history), rows[0]
+            best, own = self._assessor.recall_start(context.history), rows[0]
         candidates = [each for each in self._candidates(best) if best is champion or each != champion.candidate.id]
         extras: dict[str, Json] = {"scales": dict(goal.scales), "candidates": candidates}
-        trained = self._runner.recorded(best.candidate, split.train, context.history)
+        trained = self._runner.recorded(best.candidate, self._assessor.panel.cases, context.history)
         evidence += await self._against_baseline(
             own if cases else trained, kind_of_case if cases else "training", extras, context
         )
@@ -181,6 +161,16 @@ class TuningJob:
             facts={**self._described(), **_judged(trained), **self._facts},
             extras=extras,
         )
+
+    async def _verdict_cases(self, occasion: str, context: Context) -> Sequence[DataCase]:
+        """Where the method sizes its work to the budget: as many as the verdict's share and the leftovers cover."""
+        if not self._method.current.steering:
+            return self._split.unseen
+
+        async def count() -> int:
+            return self._costs.sizes.covered_by(context.trials_left)
+
+        return self._split.unseen[: await context.remember(["verdict", occasion, asdict(self._costs.budget)], count)]
 
     async def _against_baseline(
         self, champion: Scores, kind_of_case: str, extras: dict[str, Json], context: Context
@@ -213,6 +203,7 @@ class TuningJob:
     def _described(self) -> dict[str, str]:
         split, goal = self._split, self._assessor.panel.goal
         racing = self._settings.racing and goal.separable and len(split.train) > FIRST
+        window = self._assessor.panel.window
         facts = {
             "Cases": f"{len(split.train)} for training, {len(split.holdout)} held out"
             + (f", {len(split.test)} for the test" if split.test else ""),
@@ -220,6 +211,8 @@ class TuningJob:
             "Method": self._method.current.name
             + (", with racing" if racing and self._method.current.name != "distribution" else ""),
         }
+        if window:
+            facts["Selection set"] = f"{window[1]} training cases at a time, as the budget allows"
         if goal.weights and goal.scales.keys() >= goal.weights.keys():
             terms = (
                 f"{'+-'[o.sign < 0]} {goal.weights[o.name]:g} × {o.name} / {goal.scales[o.name]:g}"

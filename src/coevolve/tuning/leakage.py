@@ -20,7 +20,6 @@ class Passages:
     """The texts that belong to just one training case. A class label belongs to none, however rare its class is."""
 
     def __init__(self, train: Sequence[DataCase]) -> None:
-        self.train = train
         self._label_fields = _label_fields(train)
         self._owners = Counter(passage for case in train for passage in self._of(case))
 

@@ -4,14 +4,15 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from math import inf
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 from coevolve.core.candidate import Attempt, Candidate
+from coevolve.core.component import MutationStrategy
 from coevolve.core.context import Context, History
 from coevolve.core.errors import InputError
 from coevolve.core.generation import Proposal
 from coevolve.core.identity import Json
-from coevolve.core.settings import Settings
+from coevolve.core.settings import GENERATIONAL_KEYS, Settings
 from coevolve.core.space import Space
 from coevolve.core.usage import Budget
 from coevolve.search.distribution import TYPES
@@ -21,6 +22,7 @@ from coevolve.search.sampling import drawable
 from coevolve.tuning.goal import Objectives
 from coevolve.tuning.panel import TrainingPanel
 from coevolve.tuning.race import Screened
+from coevolve.tuning.reflection.selection_set import Moved
 
 Screen: TypeAlias = Callable[
     [Sequence[Attempt], Sequence[Candidate], Population, TrainingPanel, Context], Awaitable[Screened]
@@ -28,18 +30,21 @@ Screen: TypeAlias = Callable[
 """Given a generation's attempts and the children left unfinished before, has those that deserve it meet every case."""
 
 
-# A task that sets any of these has asked for evolution.
-EVOLUTION_SETTINGS = (
-    "elite_count",
-    "mutation_rate",
-    "crossover_rate",
-    "selection",
-    "tournament_size",
-    "racing",
-    "islands",
-)
+# A task that sets any of these, even to its default, has asked for evolution.
+EVOLUTION_KEYS = GENERATIONAL_KEYS | {"racing", "islands"}
 # The distribution method pays off where few configurations could meet every case, and there are cases to sample from.
 FEW_CONFIGURATIONS, ENOUGH_CASES = 100, 30
+# The reflective method follows one incumbent, which suits prompts. Many other parameters call for a population.
+OTHERS_A_PROMPT = 3
+
+
+class Steering(Protocol):
+    """A method that chooses the cases of the panel."""
+
+    async def first_panel(self, start: Candidate, panel: TrainingPanel, context: Context) -> TrainingPanel: ...
+
+    async def advance(self, population: Population, panel: TrainingPanel, context: Context) -> Moved | None:
+        """After the seeds, and after each round. None where the panel stays."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,7 @@ class Method:
     operator: Operator
     screen: Screen
     draws_founders: bool = True
+    steering: Steering | None = None
 
 
 class MethodChoice(Operator):
@@ -66,6 +72,8 @@ class MethodChoice(Operator):
         self._may_keep = set(self._methods) if settings.method == "auto" else set()
         if distribution_obstacle(space, goal):
             self._may_keep.discard("distribution")
+        if reflective_obstacle(space, goal, settings):
+            self._may_keep.discard("reflective")
 
     def choose(self, context: Context) -> None:
         """Once the start is scored, it is known how many trials a cap on calls, tokens or dollars covers."""
@@ -109,12 +117,16 @@ def choose_method(space: Space, goal: Objectives, cases: int, settings: Settings
         raise InputError(f"search.method is distribution, which cannot {obstacle}. Use evolution.", key=key)
     if settings.method == "random" and len(drawable(space)) < len(space.free):
         raise InputError("search.method is random, which cannot write a prompt. Use evolution.", key=key)
+    if settings.method == "reflective" and (obstacle := reflective_obstacle(space, goal, settings)):
+        raise InputError(f"search.method is reflective, which cannot {obstacle}. Use evolution.", key=key)
     if settings.method != "auto":
         return settings.method
+    if _suits_reflection(space, goal, settings):
+        return "reflective"
     if trials is None or cases < ENOUGH_CASES or distribution_obstacle(space, goal):
         return "evolution"
     affordable = trials / (cases * settings.repeats)
-    bred = any(getattr(settings, name) != getattr(Settings, name) for name in EVOLUTION_SETTINGS) or any(
+    bred = settings.given & EVOLUTION_KEYS or any(
         component.mutation or component.crossover for component in space.components.values()
     )
     return (
@@ -130,3 +142,23 @@ def distribution_obstacle(space: Space, goal: Objectives) -> str | None:
     if goal.pareto:
         return "spread over several objectives that have no weights"
     return None if goal.separable else "measure a correlation on a few cases"
+
+
+def reflective_obstacle(space: Space, goal: Objectives, settings: Settings) -> str | None:
+    if not set(space.prompts) & set(space.free):
+        return "search a task that has no prompt for a model to rewrite"
+    if goal.pareto:
+        return "spread over several objectives that have no weights"
+    if settings.lag or settings.islands > 1:
+        return "propose ahead with search.lag" if settings.lag else "keep islands"
+    return None if goal.separable else "measure a correlation on a few cases"
+
+
+def _suits_reflection(space: Space, goal: Objectives, settings: Settings) -> bool:
+    prompts = len(set(space.prompts) & set(space.free))
+    bred = settings.given & EVOLUTION_KEYS or any(
+        component.crossover or component.mutation not in (None, MutationStrategy.LLM_PROMPT)
+        for component in space.components.values()
+    )
+    few_others = len(space.free) - prompts <= OTHERS_A_PROMPT * prompts
+    return few_others and not bred and not reflective_obstacle(space, goal, settings)

@@ -20,17 +20,32 @@ class TrainingPanel:
 
     So that one broken case does not fail them all, the cases that the start fails are `set_aside`. They come back when
     a candidate answers them, and from then on every candidate must. `prompts` name the parameters that are prompts.
+
+    Its cases are all of `train`, or a `window` on them: the place of the first, and how many. A window wraps round.
     """
 
     scorer: str
-    cases: Sequence[DataCase]
+    train: Sequence[DataCase]
     goal: Objectives
     prompts: Sequence[str]
     set_aside: tuple[int, ...] = ()
+    window: tuple[int, int] | None = None
+
+    def at(self, first: int, count: int) -> "TrainingPanel":
+        """With this window, and no case set aside."""
+        total = len(self.train)
+        return replace(self, window=(first % total, count) if count < total else None, set_aside=())
+
+    @cached_property
+    def cases(self) -> Sequence[DataCase]:
+        if self.window is None:
+            return self.train
+        first, count = self.window
+        return [self.train[place % len(self.train)] for place in range(first, first + count)]
 
     @cached_property
     def id(self) -> str:
-        return content_id(self.scorer, self.set_aside, self.goal.names, self.coefficients.tolist())
+        return content_id(self.scorer, self.set_aside, self.goal.names, self.coefficients.tolist(), *self.window or ())
 
     @cached_property
     def coefficients(self) -> Array:
@@ -54,14 +69,17 @@ class TrainingPanel:
         case_scores = np.full(len(self.cases), -np.inf)
         case_scores[row.answered] = row.table(row.answered) @ self.coefficients
         signed = (means * goal.signs).tolist()
-        size = sum(len(row.candidate.values[name]) for name in self.prompts)
         return Fitness(
             self.id,
             float(means @ self.coefficients),
             dict(zip(goal.names, means.tolist(), strict=True)),
-            ties=(*(signed if goal.weights else signed[1:]), -float(size)),
+            ties=(*(signed if goal.weights else signed[1:]), -float(self.length(row))),
             case_scores=case_scores.tolist(),
         )
+
+    def length(self, row: Scores) -> int:
+        """Of its prompts."""
+        return sum(len(row.candidate.values[name]) for name in self.prompts)
 
     def criteria(self, row: Scores, cases: Mask, *, pareto: bool) -> Array:
         """What candidates are compared by on these cases: each objective, or the one score. Higher is better."""

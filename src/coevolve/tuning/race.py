@@ -23,12 +23,12 @@ GROWTH = 0.1
 
 @dataclass
 class Screened:
-    """`finished` have met every case, or failed on one. `unfinished` were cut short by the budget, and `dropped` counts
-    those that fell behind. `pending`: what was learnt has not yet been measured on every case."""
+    """`finished` have met every case, or failed on one. `unfinished` were cut short by the budget, and `dropped` fell
+    behind. `pending`: what was learnt has not yet been measured on every case."""
 
     finished: list[Scores] = field(default_factory=list)
     unfinished: list[Candidate] = field(default_factory=list)
-    dropped: int = 0
+    dropped: list[Scores] = field(default_factory=list)
     pending: bool = False
 
 
@@ -81,7 +81,7 @@ class Race:
                 elif not row.met[seen].all():
                     screened.unfinished.append(row.candidate)
                 elif rivals and self._behind(row, panel, rivals, seen & row.answered):
-                    screened.dropped += 1
+                    screened.dropped.append(row)
                 else:
                     going.append(row)
             running, met = going, end

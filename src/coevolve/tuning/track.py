@@ -8,7 +8,7 @@ from coevolve.core.identity import stream
 from coevolve.core.settings import SelectionStrategy, Settings
 from coevolve.core.space import Space
 from coevolve.core.usage import Budget
-from coevolve.search.archives import Elitist, Nsga2
+from coevolve.search.archives import Archive, Elitist, Nsga2, Specialists
 from coevolve.search.population import Population
 from coevolve.search.selection import Selection
 from coevolve.search.track import Track
@@ -20,6 +20,9 @@ from coevolve.tuning.method import Method, MethodChoice
 from coevolve.tuning.minibatch import EvolutionStrategy
 from coevolve.tuning.panel import TrainingPanel
 from coevolve.tuning.race import Race
+from coevolve.tuning.reflection.operator import Reflection
+from coevolve.tuning.reflection.selection_set import SelectionSet
+from coevolve.tuning.reflection.sizes import Sizes
 from coevolve.tuning.rewriter import Rewriter
 from coevolve.tuning.split import Split
 
@@ -33,13 +36,14 @@ def config_track(
     settings: Settings,
     budget: Budget,
     rewriter: Rewriter | None,
+    sizes: Sizes,
 ) -> tuple[Track, ConfigAssessor, MethodChoice]:
     """The track, and the parts of it that the job reads. The first of the `given` configurations is the start."""
     goal, start, size = runner.goal, given[0].values, settings.population_size
     usual = SelectionStrategy.NSGA2 if goal.pareto else SelectionStrategy.TOURNAMENT
     selection = Selection.of(settings, default=usual, objectives=goal.objectives)
     keeps_front = selection.strategy == SelectionStrategy.NSGA2 and len(goal.objectives) > 1
-    archive = Nsga2(size, goal.objectives) if keeps_front else Elitist(size, settings.elite_count)
+    archive: Archive = Nsga2(size, goal.objectives) if keeps_front else Elitist(size, settings.elite_count)
 
     race = Race(runner, drops=settings.racing and goal.separable, keeps_front=keeps_front)
     at_random, strategy = RandomSearch(space, start, settings), EvolutionStrategy(space, start, settings, race)
@@ -48,7 +52,12 @@ def config_track(
         Method("random", at_random, race.screen),
         Method("distribution", strategy, strategy.screen, draws_founders=False),
     ]
+    if rewriter:
+        reflection = Reflection(space, start, settings, rewriter, SelectionSet(runner, sizes))
+        methods.append(Method("reflective", reflection, reflection.screen, draws_founders=False, steering=reflection))
     method = MethodChoice(methods, space, goal, len(split.train), settings, budget)
+    if method.current.steering:
+        archive = Specialists(size, elites=size // 2)
     panel = TrainingPanel(runner.id, split.train, goal, space.prompts)
     assessor = ConfigAssessor(
         runner, space, panel, given, race=race, method=method, threshold=settings.convergence_threshold
@@ -61,6 +70,7 @@ def config_track(
         assessor=assessor,
         population=Population(archive, settings.islands, settings.migration_interval, goal.objectives),
         selection=selection,
-        observers=[Holdout(runner, split.holdout, assessor)],
+        observers=[Holdout(runner, split.holdout, assessor, sparing=bool(method.current.steering))],
+        width=1,
     )
     return track, assessor, method

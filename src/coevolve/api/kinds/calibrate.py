@@ -57,7 +57,7 @@ class CalibrateTask(Task):
             settings=resources.settings,
             budget=resources.budget,
             seeds=resources.seeds,
-            rewriter=keys._rewriter(resources),
+            rewriter=keys._rewriter(split, resources),
             files=scorer.files,
         )
 

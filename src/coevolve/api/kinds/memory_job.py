@@ -92,7 +92,7 @@ def memory_job(task: MemoryTask, stages: Stages, resources: Resources) -> Memory
         budget=resources.budget,
         seeds=[flat(seed) | held for seed in resources.seeds],
         baseline=baseline,
-        rewriter=task._rewriter(resources),
+        rewriter=task._rewriter(split, resources),
         files=stages.embedding.finish,
         facts=facts,
     )

@@ -116,9 +116,9 @@ class TuningKeys(Task):
         judge = partial(appoint, resources.roles.chat("judge"), rubric, self._templates(resources))
         return Judging(appoint=judge, always=always, dimensions=list(rubric.dimensions), free=free_components(space))
 
-    def _rewriter(self, resources: Resources) -> Rewriter | None:
+    def _rewriter(self, split: Split, resources: Resources) -> Rewriter | None:
         models = resources.roles.chat("prompt")
-        return Rewriter(models, self._templates(resources), self.description) if models else None
+        return Rewriter(models, split.train, self._templates(resources), self.description) if models else None
 
 
 class TuneTask(TuningKeys):
@@ -158,7 +158,7 @@ class TuneTask(TuningKeys):
             budget=resources.budget,
             seeds=resources.seeds,
             baseline=baseline,
-            rewriter=self._rewriter(resources),
+            rewriter=self._rewriter(split, resources),
             files=embedding.finish if embedding else None,
             facts=embedding.facts if embedding else None,
         )
