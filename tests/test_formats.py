@@ -50,3 +50,13 @@ def test_a_memory_file_opens(stored, english):
             ("Ben plays the cello.", "Cara"),
         ]
         assert "Porto" in memory.retrieve("Where did Ana move?").text
+
+
+@pytest.mark.downloads
+def test_a_memory_file_of_format_2_opens(tmp_path, english):
+    with Memory(shutil.copy(ROOT / "tests/fixtures/format_2/memory.db", tmp_path)) as memory:
+        assert (memory.scopes(), memory.config["retrieval"]["token_budget"]) == (["", "ana"], 300)
+        assert [each.text for each in memory.sources(scope="ana")] == ["I live in Porto.", "I live in Berlin."]
+        assert memory.ask("Where does Ana live?", scope="ana").text == "Ana: I live in Berlin."
+        assert [each.metadata for each in memory.sources()] == [{"team": "ops"}, {"role": "user"}]
+        assert memory.retrieve("Which port has mail?", where={"team": "ops"}).excerpts[0].place == "guide.md > Ports"

@@ -18,6 +18,7 @@ SHOWN = {
     "README.md": "+        if merged and",
     "program-tasks.md": "Improved: share of cases passed",
     "tuning-tasks.md": "Improved: accuracy",
+    "memory.md": 'Ana: I live in Berlin. (past: replaced by "I moved to Porto.")',
     "memory-tasks.md": "Porto",
     "python.md": "improved",
     "moving.md": "tides and on winds",
@@ -38,10 +39,10 @@ def follow(page, folder):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=pytest.mark.downloads if name == "memory-tasks.md" else ()) for name in PAGES]
+    "name", [pytest.param(name, marks=pytest.mark.downloads if name.startswith("memory") else ()) for name in PAGES]
 )
 def test_a_page_can_be_followed(name, tmp_path, request):
-    if name == "memory-tasks.md":
+    if name.startswith("memory"):
         request.getfixturevalue("english")
     printed = "".join(follow(PAGES[name], tmp_path))
     assert SHOWN[name] in printed if name in SHOWN else not printed

@@ -7,6 +7,7 @@ import pytest
 
 from coevolve import InputError
 from coevolve.memory import Memory
+from coevolve.memory.language.decomposition import Decomposer
 from coevolve.memory.language.wsd import WordSenses
 from tests.support.command import coevolve
 
@@ -43,9 +44,9 @@ def test_forgetting_erases_a_source_from_the_file_and_what_it_outdated_holds_aga
     with Memory("memory.db") as memory:
         memory.add("Ana lives in Porto.", time="2020-01-01")
         [later] = memory.add("Ana lives in Zanzibar.", time="2024-01-01")
-        assert "Porto" not in memory.retrieve("Where does Ana live?").text
+        assert memory.retrieve("Where does Ana live?").excerpts[1].replaced_by == later
         assert memory.forget(later) == 1
-        assert "Porto" in memory.retrieve("Where does Ana live?").text
+        assert memory.ask("Where does Ana live?").text == "Ana lives in Porto."
     assert b"Zanzibar" not in (tmp_path / "memory.db").read_bytes()
 
 
@@ -56,19 +57,20 @@ def test_an_interrupted_add_loses_nothing_and_the_next_use_finishes_it(monkeypat
     with Memory("memory.db") as memory:
         memory.add(NOTES[0])
         with monkeypatch.context() as patch, pytest.raises(RuntimeError, match="cut"):
-            patch.setattr(WordSenses, "run", interrupted)
+            patch.setattr(Decomposer, "run", interrupted)
             memory.add(NOTES[1:])
     with Memory("memory.db") as memory:
         assert {"Ana", "Ben"} <= {fact.subject for fact in memory.facts()}
 
 
 def test_a_new_configuration_rebuilds_what_it_outdates_and_nothing_else(monkeypatch):
-    with Memory("memory.db") as memory:
+    senses = {"synset_filter_strictness": 0.5}
+    with Memory("memory.db", config={"retrieval": senses}) as memory:
         memory.add("Cara stopped cycling.")
         before = len(memory.facts())
     monkeypatch.setattr(WordSenses, "run", None)
     with Memory(
-        "memory.db", config={"retrieval": {"max_triples": 5}, "decomposition": {"min_confidence": 0.9}}
+        "memory.db", config={"retrieval": senses | {"max_triples": 5}, "decomposition": {"min_confidence": 0.9}}
     ) as memory:
         assert 0 < len(memory.facts()) < before
 
@@ -101,6 +103,7 @@ def test_one_bad_source_adds_nothing_and_is_named(bad):
         assert not memory.sources()
 
 
+@pytest.mark.slow
 def test_the_starter_is_checked_tuned_beside_plain_rag_and_used_by_the_command(tmp_path):
     coevolve("init", "memory", "task", cwd=tmp_path)
     checked = coevolve("check", "task", cwd=tmp_path)

@@ -9,6 +9,7 @@ from coevolve.memory.components import memory_components
 from coevolve.memory.evolving.suites import shipped_cases
 from coevolve.memory.language.english import English
 from tests.support.language import Bench
+from tests.support.memory import scores
 from tests.support.scripted import Scripted
 
 pytestmark = [pytest.mark.downloads, pytest.mark.xdist_group("memory")]
@@ -79,7 +80,10 @@ DIARY = [
         "section": "b",
         "time": "2024-05-01",
     },
-    {"text": "The Douro rises in Spain.", "author": "Cara", "section": "c"},
+    {"text": "The Douro rises in Spain.", "section": "c"},
+    {"text": "The shop is in Porto. It sells strings and bows. The street is steep. Trams pass it all day."},
+    {"text": "Porto has a river. Its wine is sweet. Its bridges are tall. " * 4 + "A violin is played there."},
+    {"role": "assistant", "content": "A violin is a fine thing to buy."},
     {"text": "The bank gave Ana a loan for the violin.", "author": "Cara", "section": "d"},
     *(
         {"text": f"Ana played the violin in {town}.", "section": town}
@@ -100,19 +104,16 @@ def test_hop_carry_lets_a_second_hop_reach_the_end_of_a_chain():
     chain = ["Quill was written by Mara Voss.", "Mara Voss married Edo Lind.", "Edo Lind comes from Tartu."]
     others = [f"The {thing} was painted grey in spring." for thing in ("shed", "gate", "boat", "wall", "roof", "door")]
 
-    def found(carry):
-        settings = {"context_packing_strategy": "sentence_context", "hop_carry": carry, "min_relevance": 0.5}
-        with Memory(config={"retrieval": settings | {"hop_weight": 1.0}}) as memory:
-            memory.add([{"text": text, "section": str(at)} for at, text in enumerate(chain + others)])
-            return memory.retrieve("Where does the spouse of the writer of Quill come from?").text
+    def end_of_chain(carry):
+        return scores(chain + others, "Which town is home to the spouse of the writer of Quill?", hop_carry=carry)[2]
 
-    assert ("Tartu" in found(1.0), "Tartu" in found(0.0)) == (True, False)
+    assert end_of_chain(1.0) > end_of_chain(0.0) + 0.05
 
 
 @pytest.mark.parametrize("name", sorted(COMPONENTS["retrieval"].parameters.keys() - {"hop_carry"}))
 def test_each_parameter_changes_retrieval(diary, name):
     def behaviour(changed):
-        with Memory(diary, config={"retrieval": {"context_packing_strategy": "sentence_context"} | changed}) as memory:
+        with Memory(diary, config={"retrieval": {"token_budget": 96} | changed}) as memory:
             return [memory.retrieve(question) for question in QUESTIONS]
 
     assert_each_differs(behaviour, "retrieval", name)

@@ -54,4 +54,4 @@ class Bench:
 
 
 def _source(text):
-    return Source(text) if isinstance(text, str) else text
+    return Source(text, section="thread") if isinstance(text, str) else text

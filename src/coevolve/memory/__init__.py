@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from coevolve.memory.answering import Answer
-    from coevolve.memory.facts import Fact, Source
+    from coevolve.memory.facts import Fact, Revision, Source
     from coevolve.memory.memory import Memory
     from coevolve.memory.retrieval.context import Context, Excerpt
 
-__all__ = ["Answer", "Context", "Excerpt", "Fact", "Memory", "Source"]
+__all__ = ["Answer", "Context", "Excerpt", "Fact", "Memory", "Revision", "Source"]
 
 _HOMES = {
     "Answer": "answering",
@@ -17,6 +17,7 @@ _HOMES = {
     "Excerpt": "retrieval.context",
     "Fact": "facts",
     "Memory": "memory",
+    "Revision": "facts",
     "Source": "facts",
 }
 

@@ -36,6 +36,7 @@ SIGNAL_WEIGHTS = {
     "section_weight": _share(0.5, "The best match anywhere in its section.", _HYBRID),
     "subject_weight": _share(0.3, "It is about something that the question names."),
     "author_weight": _share(0.4, "The question names its author."),
+    "role_weight": _share(0.4, "A person wrote it, or an assistant did and the question asks what that said."),
     "time_weight": _share(0.8, "It was written at, or speaks of, a time that the question names."),
     "date_weight": _share(0.3, "It holds a date, and the question asks for one."),
     "detail_weight": _share(0.2, "It holds names, and does not end by asking."),
@@ -47,17 +48,19 @@ RETRIEVAL = EvolvableComponent(
     description="Finds what bears on a question, and packs it.",
     parameters={
         "context_packing_strategy": _choice(
-            ("triple_only", "sentence_context", "hierarchical"), "Triples, their sentences, or triples by entity."
+            ("sentence_context", "triple_only", "hierarchical"), "Sentences, their triples, or triples by entity."
         ),
-        "max_triples": _count(5, 50, 20, "The most triples in a context. An excerpt of sentences counts as one."),
+        "max_triples": _count(5, 50, 30, "The most lines in a context: triples, or excerpts of sentences."),
         "token_budget": _count(32, 8192, 512, "The most tokens in a context.", log=True),
         "excerpt_tokens": _count(16, 1024, 160, "The most tokens taken from one passage.", log=True),
+        "sentence_focus": _share(0.5, "How far a passage's weaker sentences give way to the best of the next passage."),
         "min_relevance": _share(0.3, "What scores below this share of the best score is left out."),
-        "synset_filter_strictness": _share(0.5, "0 matches the word, and 1 only the exact sense.", _BY_WORD),
+        "synset_filter_strictness": _share(0.0, "0 matches the word, and 1 only the exact sense.", _BY_WORD),
         "search_method": _choice(("hybrid", "keyword", "semantic"), "Which signals of matching are used."),
         **SIGNAL_WEIGHTS,
         "max_hops": _count(0, 8, 4, "How many of the best passages have their entities followed."),
         "hop_weight": _share(0.5, "How much a passage gains from sharing an entity with one of those."),
+        "dialogue_hops": ParameterDef(type="bool", default=False, description="Hop from a conversation's turns too."),
         "hop_carry": _share(0.5, "How far a passage that a hop found is trusted to lead on."),
     },
     mutation=MutationStrategy.CATEGORICAL | MutationStrategy.GAUSSIAN_NUMERIC,

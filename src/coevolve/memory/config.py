@@ -12,9 +12,11 @@ from coevolve.core.parameter import is_number, shown
 from coevolve.core.space import Space, Values, flat, nested
 from coevolve.embeddings.evolution import CAPABILITY, COMPONENT
 from coevolve.embeddings.state import State
-from coevolve.memory.components import FIRST_MODEL, memory_components
+from coevolve.memory.components import FIRST_MODEL, RETRIEVAL, memory_components
 
 MODEL = "encode.llm_model"
+# Parameters that release 0.1 did not have, with the values under which they change nothing.
+SINCE_0_1 = {"retrieval.role_weight": 0.0, "retrieval.sentence_focus": 0.0, "retrieval.dialogue_hops": True}
 
 
 def read_config(given: Any) -> dict[str, Json]:
@@ -37,10 +39,16 @@ def from_state(state: State | None) -> dict[str, Json] | None:
     return flat({name: values for name, values in state.best_config.items() if name != COMPONENT})
 
 
+def as_released(values: Values) -> dict[str, Json]:
+    """A configuration that release 0.1 saved gains the later parameters, at values that leave its ranking as tuned."""
+    lacking = {f"retrieval.{name}" for name in RETRIEVAL.parameters} - values.keys()
+    return {**values, **SINCE_0_1} if lacking == SINCE_0_1.keys() else dict(values)
+
+
 def complete(values: Values, models: Sequence[str], *, key: str = "config") -> dict[str, dict[str, Json]]:
     """The nested configuration, with defaults for what is left out. `models` are the chat models' names."""
     space = Space(memory_components(models))
-    given = dict(values)
+    given = as_released(values)
     length = given.pop(CAPABILITY, None)
     if length is not None and not (is_number(length) and length == int(length)):
         raise InputError(f"{key}: {CAPABILITY} is {shown(length)}. Give a whole number.", key=(key, COMPONENT))

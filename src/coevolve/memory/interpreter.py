@@ -1,39 +1,38 @@
-"""The way of a source through the stages, each cached by what it depends on."""
+"""The stages under one configuration, each cached by what it depends on."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date
-from functools import partial
 from typing import Any, TypeVar
 
 from coevolve.authoring.templating import Templates
 from coevolve.core.identity import content_id
 from coevolve.embeddings.embedder import Embedder
 from coevolve.memory.components import FIRST_MODEL
-from coevolve.memory.encode.abstraction import Abstraction, Clusters, Member, abstract
-from coevolve.memory.encode.encoder import Encoder
-from coevolve.memory.encode.units import Unit
-from coevolve.memory.facts import Reading, Source
-from coevolve.memory.indexing.index import Embed, Index
-from coevolve.memory.indexing.passages import Passage, passages_of, spans_of
+from coevolve.memory.encode.encoder import ExperienceEncoder
+from coevolve.memory.facts import Reading, Sense, Source
+from coevolve.memory.indexing.index import PassageIndex
+from coevolve.memory.indexing.parts import Part
 from coevolve.memory.language.english import English
 from coevolve.memory.retrieval.question import Question, read_question
 from coevolve.memory.stages import Ask, Background, Config, Language, Stage, Tools
 from coevolve.memory.storage.cache import StageCache, Version
+from coevolve.memory.storage.derived import EntryVersions
 
 T = TypeVar("T")
 
 LANGUAGE: Language = English()
-# Raise it when the same results of wsd and decomposition would now be weighed into another reading.
-READING_REVISION = 1
-# Sources go through the stages this many at a time. With a chat model they are few, so that little paid work is
-# unsaved when an add is interrupted.
+# Raise the first when the same results of wsd and decomposition would now be weighed into another reading, and the
+# second when the same reading would now give other passages or entries.
+READING_REVISION, ENTRY_REVISION = 2, 1
+# Parts go through a stage this many at a time. With a chat model they are few, so that little paid work is unsaved
+# when an add is interrupted.
 BATCH, PAID_BATCH = 128, 4
 
 
 @dataclass(frozen=True, kw_only=True)
 class Interpreter:
-    """The stages under one configuration. `chat` holds the chat models by name; the first reads the language."""
+    """`chat` holds the chat models by name; the first reads the language."""
 
     config: Config
     embedder: Embedder
@@ -43,100 +42,81 @@ class Interpreter:
     warn: Callable[[str], None]
 
     @property
-    def embed(self) -> Embed:
-        return partial(self.stage_cache.embed, self.embedder)
+    def uses_senses(self) -> bool:
+        """Choosing senses takes most of the time of storing, so it is left out where retrieval would ignore them."""
+        retrieval = self.config["retrieval"]
+        return bool(retrieval["synset_filter_strictness"]) and retrieval["search_method"] != "semantic"
+
+    @property
+    def rules_on_conflicts(self) -> bool:
+        return bool(self.chat) and self.config["storage"]["on_conflict"] == "latest_wins"
 
     def tools(self, stage: str) -> Tools:
-        return Tools(self.embedder, self.chat.get(self._model(stage)), self.warn)
+        return Tools(self.embedder, self.chat.get(self.model(stage)), self.warn)
 
-    def _model(self, stage: str) -> str:
+    def model(self, stage: str) -> str:
+        """The name of the chat model that a stage asks, and "" with none."""
         wanted = self.config[stage].get("llm_model", FIRST_MODEL)
         return str(wanted) if wanted in self.chat else next(iter(self.chat), "")
 
     def version(self, stage: Stage[Any]) -> Version:
-        settings, model = self.config[stage.name], self._model(stage.name)
+        settings, model = self.config[stage.name], self.model(stage.name)
         key = content_id(stage.revision, dict(stage.relevant(settings, chat=False)), stage.embeds and self.embedder.key)
         return Version(stage.name, key, model and content_id(model, dict(stage.relevant(settings, chat=True))))
 
     @property
     def reading_version(self) -> Version:
-        wsd, decomposition = self.version(LANGUAGE.wsd), self.version(LANGUAGE.decomposition)
-        key = content_id(READING_REVISION, wsd.key, decomposition.key, dict(self.config["weighting"]))
-        return Version("reading", key, wsd.chat + decomposition.chat)
+        stages = [self.version(stage) for stage in (LANGUAGE.decomposition, *[LANGUAGE.wsd] * self.uses_senses)]
+        key = content_id(READING_REVISION, [stage.key for stage in stages], dict(self.config["weighting"]))
+        return Version("reading", key, "".join(stage.chat for stage in stages))
 
-    async def results(self, stage: Stage[T], sources: Sequence[Source]) -> list[T]:
+    @property
+    def entry_versions(self) -> EntryVersions:
+        reading, encoding = self.reading_version, self.version(ExperienceEncoder(self.templates))
+        key = content_id(ENTRY_REVISION, reading.key, self.embedder.key)
+        chat = reading.chat + "rulings" * self.rules_on_conflicts
+        distilling = content_id(key, encoding.key, self.abstraction_size)
+        return EntryVersions(Version("entries", key, chat), Version("entries", distilling, chat + encoding.chat))
+
+    @property
+    def abstraction_size(self) -> int:
+        """How many related units make an abstraction, and 0 where none are made."""
+        settings = self.config["encode"]
+        wanted = settings["enable_abstractions"] and "abstraction" in settings["encoding_strategies"]
+        return int(settings["min_abstraction_units"]) if wanted else 0
+
+    async def results(self, stage: Stage[T], parts: Sequence[Part]) -> list[T]:
         version, settings = self.version(stage), self.config[stage.name]
-        known = self.stage_cache.fetch(version, stage.result, sources)
-        missing = [source for source in dict.fromkeys(sources) if source not in known]
+        known = self.stage_cache.fetch(version, stage.result, parts)
+        missing = [part for part in dict.fromkeys(parts) if part not in known]
         size = settings.get("batch_size", PAID_BATCH) if self.chat else BATCH
         for batch in (missing[start : start + size] for start in range(0, len(missing), size)):
-            made = dict(zip(batch, await stage.run(batch, settings, self.tools(stage.name)), strict=True))
-            self.stage_cache.keep(version, stage.result, made)
+            found = await stage.run([part.prose for part in batch], settings, self.tools(stage.name))
+            self.stage_cache.keep(version, stage.result, made := dict(zip(batch, found, strict=True)))
             known |= made
-        return [known[source] for source in sources]
+        return [known[part] for part in parts]
 
-    async def read(
-        self, sources: Sequence[Source], background: Background, known: Mapping[Source, Reading]
-    ) -> list[Reading]:
-        """Each source is read against those before it, and noted in the background. `known` readings are only noted."""
-        readings = []
-        for batch in (sources[start : start + BATCH] for start in range(0, len(sources), BATCH)):
-            unread = [source for source in batch if source not in known]
-            stages = await self.results(LANGUAGE.wsd, unread), await self.results(LANGUAGE.decomposition, unread)
-            open_branches = dict(zip(unread, zip(*stages, strict=True), strict=True))
-            for source in batch:
-                reading = known.get(source) or background.weigh(
-                    source, *open_branches[source], self.config["weighting"], self.tools("weighting")
-                )
-                background.note(source, reading)
-                readings.append(reading)
+    async def result(self, version: Version, kind: type[T], part: Part, make: Callable[[], Awaitable[T]]) -> T:
+        """For work that depends on more than the part, all of which is in `version`."""
+        found = self.stage_cache.fetch(version, kind, [part])
+        if not found:
+            self.stage_cache.keep(version, kind, found := {part: await make()})
+        return found[part]
+
+    async def read(self, parts: Sequence[Part], background: Background) -> list[Reading]:
+        """Each part is read against those before it, and noted in the background."""
+        senses = await self.results(LANGUAGE.wsd, parts) if self.uses_senses else [LANGUAGE.wsd.result()] * len(parts)
+        decompositions, readings = await self.results(LANGUAGE.decomposition, parts), []
+        settings, tools = self.config["weighting"], self.tools("weighting")
+        for part, own_senses, decomposition in zip(parts, senses, decompositions, strict=True):
+            readings.append(background.weigh(part.prose, own_senses, decomposition, settings, tools))
+            background.note(part.source, readings[-1])
         return readings
 
-    def clusters(self) -> Clusters:
-        return Clusters(self.embedder.dimension, self.config["encode"]["min_abstraction_units"])
-
-    async def passages(
-        self, sources: Sequence[Source], readings: Sequence[Reading], clusters: Clusters
-    ) -> list[Passage]:
-        """The passages of each source, and after those of an experience, what was distilled from it."""
-        experiences = [source for source in sources if source.experience]
-        units = dict(zip(experiences, await self.results(Encoder(self.templates), experiences), strict=True))
-        passages = []
-        for source, reading in zip(sources, readings, strict=True):
-            passages += passages_of(source, reading, self.embedder)
-            if source.experience:
-                passages += [self._passage(unit, source, (source.id,)) for unit in units[source].found]
-                made = await self._abstractions(source, units[source].found, clusters)
-                passages += [self._passage(each.unit, source, each.origins) for each in made]
-        return passages
-
-    def _passage(self, unit: Unit, source: Source, origins: tuple[str, ...]) -> Passage:
-        own = replace(source, text=str(unit), id=content_id(source.id, str(unit)), author="", section="")
-        return Passage(own, tuple(spans_of(own.text, self.embedder)), origins, whole=False)
-
-    async def _abstractions(self, source: Source, units: Sequence[Unit], clusters: Clusters) -> list[Abstraction]:
-        settings, model = self.config["encode"], self._model("encode")
-        if not (settings["enable_abstractions"] and "abstraction" in settings["encoding_strategies"]):
-            return []
-        asking = (
-            model,
-            settings["temperature"],
-            settings["max_output_tokens"],
-            self.templates.fingerprint("abstraction"),
-        )
-        made: list[Abstraction] = []
-        for unit, vector in zip(units, self.embed([(source.id, unit.text) for unit in units]), strict=True):
-            if members := clusters.join(Member(source.id, unit.text), vector):
-                key = content_id([(member.source, member.text) for member in members])
-                version = Version(f"abstraction {len(made)}", key, model and content_id(asking))
-                found = self.stage_cache.fetch(version, Abstraction, [source])
-                if not found:
-                    found[source] = await abstract(members, settings, self.tools("encode"), self.templates)
-                    self.stage_cache.keep(version, Abstraction, found)
-                made.append(found[source])
-        return made
-
-    async def question(self, text: str, index: Index, today: date | None = None) -> Question:
+    async def question(self, text: str, index: PassageIndex, *, today: date | None = None, asker: str = "") -> Question:
         """A question's senses are chosen with no chat model, so that retrieval is fast and free."""
-        (senses,) = await LANGUAGE.wsd.run([Source(text)], self.config["wsd"], Tools(self.embedder, None, self.warn))
-        return read_question(text, LANGUAGE.senses(senses), index, self.embedder, today)
+        senses: tuple[Sense, ...] = ()
+        if self.uses_senses:
+            tools = Tools(self.embedder, None, self.warn)
+            senses = LANGUAGE.senses((await LANGUAGE.wsd.run([Source(text)], self.config["wsd"], tools))[0])
+        return read_question(text, senses, index, self.embedder, today=today, asker=asker)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import pairwise
 
 from coevolve.core.errors import InputError
 
@@ -12,6 +13,8 @@ except ImportError as error:
     raise InputError("The memory needs more packages. Install them with: pip install 'coevolve[memory]'") from error
 
 _WORD = re.compile(r"[^\W_]+")
+# Thai, Japanese and Chinese put no spaces between words.
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]{2,}")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _STOP_WORDS = """
 a about after again all also am an and any are aren as at be because been before being both but by can could couldn d
@@ -25,9 +28,10 @@ STOP_WORDS = frozenset(_STOP_WORDS.split())
 
 
 def words(text: str) -> list[str]:
-    """In lower case, and without accents."""
+    """In lower case, and without accents. A script with no spaces is cut into overlapping pairs of characters."""
     if not text.isascii():
         text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+        text = _UNSPACED.sub(lambda run: f" {' '.join(map(''.join, pairwise(run[0])))} ", text)
     return _WORD.findall(text.casefold())
 
 

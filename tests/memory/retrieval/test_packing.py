@@ -53,6 +53,8 @@ def test_triples_name_the_author_for_i():
 
 def test_hierarchical_packing_groups_facts_under_their_entity():
     notes = ["Ana plays the cello.", "Ben plays the tuba.", "Ana plays chess."]
-    lines = recalled(notes, "Who plays what?", context_packing_strategy="hierarchical").text.splitlines()
+    lines = recalled(
+        notes, "Who plays what?", context_packing_strategy="hierarchical", storage={"on_conflict": "keep_both"}
+    ).text.splitlines()
     ana = lines.index("Ana:")
     assert sorted(lines[ana + 1 : ana + 3]) == ["- plays chess", "- plays the cello"]

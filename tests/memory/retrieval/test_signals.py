@@ -54,6 +54,13 @@ PARTING = {
         "What does Ana grow?",
         [{"text": "Ana, I grow leeks.", "author": "Ben"}, {"text": "Ben, I grow beans.", "author": "Ana"}],
     ),
+    "role_weight": (
+        "Which hotels are quiet?",
+        [
+            {"role": "assistant", "content": "Some hotels are quiet."},
+            {"role": "user", "content": "I like quiet hotels."},
+        ],
+    ),
     "time_weight": (
         "What was planted in May 2023?",
         [{"text": "We planted leeks.", "time": "2023-09-10"}, {"text": "We planted beans.", "time": "2023-05-10"}],

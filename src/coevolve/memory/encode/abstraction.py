@@ -9,7 +9,7 @@ import numpy as np
 from coevolve.authoring.templating import Templates
 from coevolve.memory.encode.encoder import request
 from coevolve.memory.encode.units import Unit
-from coevolve.memory.indexing.column import Column, Scores
+from coevolve.memory.indexing.arrays import GrowingArray, Scores
 from coevolve.memory.stages import Settings, Tools
 from coevolve.memory.words import content_words, stem
 
@@ -19,7 +19,7 @@ THEME_WORDS = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Member:
+class ClusterMember:
     source: str
     text: str
 
@@ -35,10 +35,10 @@ class Clusters:
 
     def __init__(self, dimension: int, size: int) -> None:
         self._size = size
-        self._centres = Column(np.float32, dimension)
-        self._members: list[list[Member]] = []
+        self._centres = GrowingArray(np.float32, dimension)
+        self._members: list[list[ClusterMember]] = []
 
-    def join(self, member: Member, vector: Scores) -> Sequence[Member]:
+    def join(self, member: ClusterMember, vector: Scores) -> Sequence[ClusterMember]:
         """The cluster that this member completes, if it does."""
         cosines = self._centres.values @ vector
         if cosines.max(initial=0) < RELATED:
@@ -54,7 +54,9 @@ class Clusters:
         return members if len(members) == self._size else ()
 
 
-async def abstract(members: Sequence[Member], settings: Settings, tools: Tools, templates: Templates) -> Abstraction:
+async def abstract(
+    members: Sequence[ClusterMember], settings: Settings, tools: Tools, templates: Templates
+) -> Abstraction:
     texts, origins = [member.text for member in members], tuple(dict.fromkeys(member.source for member in members))
     if tools.ask:
         reply = await tools.ask(request(templates.render("abstraction", units=texts), settings))

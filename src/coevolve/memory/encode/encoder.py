@@ -14,7 +14,7 @@ _LINE = re.compile(r"^\W*(?:(\d{1,4})\W+)?(lesson|skill|tool)[*_ ]*:[*_ ]*(\S.*)
 
 
 @dataclass(frozen=True)
-class Encoder:
+class ExperienceEncoder:
     """A stage, which takes its sources in one request."""
 
     templates: Templates

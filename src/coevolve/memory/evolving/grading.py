@@ -9,6 +9,7 @@ from coevolve.core.identity import content_id
 from coevolve.core.trial import FREE, Trial
 from coevolve.core.usage import Usage
 from coevolve.memory.answering import answer_request
+from coevolve.memory.evolving.metering import Expense
 from coevolve.memory.evolving.metrics import forbidden_in, retrieval_metrics
 from coevolve.memory.evolving.questions import QuestionCase
 from coevolve.memory.retrieval.packing import Packed
@@ -42,14 +43,15 @@ class Grader:
 
     async def grade(
         self, case: DataCase, question: QuestionCase, packed: Packed, repeat: int, context: Context
-    ) -> Trial:
+    ) -> tuple[Trial, Expense]:
+        """The trial, and what answering cost. Judging is no part of what a user would pay."""
         metrics, feedback = retrieval_metrics(question, packed)
         if self.quality:
             forbidden = forbidden_in(question, packed)
             metrics["quality"] = 0.0 if forbidden else metrics["retrieval_recall"]
             metrics["context_efficiency"] *= not forbidden
             feedback += f" Forbidden content: {'; '.join(forbidden)}." if forbidden else ""
-        return Trial(metrics=metrics, feedback=feedback.strip(), detail={"context": packed.text})
+        return Trial(metrics=metrics, feedback=feedback.strip(), detail={"context": packed.text}), Expense()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,14 +77,15 @@ class AnswerGrader(Grader):
 
     async def grade(
         self, case: DataCase, question: QuestionCase, packed: Packed, repeat: int, context: Context
-    ) -> Trial:
+    ) -> tuple[Trial, Expense]:
         metrics, feedback = retrieval_metrics(question, packed)
-        text, said, seconds = packed.text, "", 0.0
+        text, said, cost = packed.text, "", Expense()
         if packed.lines:
             request = answer_request(question.query, text, self.templates)
             reply = await context.ask(self.answerer, request, shared_as=f"answer {repeat}")
             # An answer that was cut off is still what a user would read. One that was refused is no answer.
-            said, seconds = reply.text.strip() if reply.finish in ("complete", "cut_off") else "", reply.seconds
+            said = reply.text.strip() if reply.finish in ("complete", "cut_off") else ""
+            cost = Expense(reply.seconds, reply.usage.dollars)
             if reply.finish != "complete":
                 context.warn(
                     f"answer_{reply.finish}",
@@ -91,10 +94,9 @@ class AnswerGrader(Grader):
                 )
         score = await self.judge.score(case.fields, JudgedAnswer(said, text, packed.tokens), context)
         if isinstance(score, Unscored):
-            return Trial(status=UNSCORED, feedback=score.reason, detail={"answer": said})
+            return Trial(status=UNSCORED, feedback=score.reason, detail={"answer": said}), cost
         return Trial(
             metrics={**metrics, **score.metrics, "context_efficiency": score.efficiency},
             feedback=f"{feedback} {score.rationale}".strip(),
-            seconds=seconds,
             detail={"answer": said, "context": text, **score.detail},
-        )
+        ), cost

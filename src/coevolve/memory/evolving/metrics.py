@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from coevolve.memory.evolving.questions import QuestionCase, key_terms
-from coevolve.memory.retrieval.packing import Line, Packed
+from coevolve.memory.retrieval.packing import ContextLine, Packed
 from coevolve.memory.words import terms, words
 
-RETRIEVAL_METRICS = ("retrieval_recall", "retrieval_precision", "context_efficiency", "context_tokens", "latency")
+RETRIEVAL_METRICS = ("retrieval_recall", "retrieval_precision", "context_efficiency", "context_tokens")
 
 
 def retrieval_metrics(case: QuestionCase, packed: Packed) -> tuple[dict[str, float], str]:
@@ -24,23 +24,33 @@ def retrieval_metrics(case: QuestionCase, packed: Packed) -> tuple[dict[str, flo
 
 
 def forbidden_in(case: QuestionCase, packed: Packed) -> list[str]:
-    said = f" {' '.join(words(packed.text))} " if case.forbidden else ""
+    """What a line marks as past or earlier would mislead no reader, and so does not count."""
+    said = f" {' '.join(words(' '.join(map(_current, packed.lines))))} " if case.forbidden else ""
     return [phrase for phrase in case.forbidden if f" {' '.join(words(phrase))} " in said]
 
 
-def _by_evidence(case: QuestionCase, lines: Sequence[Line]) -> tuple[list[str], int, int]:
+def _current(line: ContextLine) -> str:
+    if line.note and len(line.past) == len(line.passage.spans):
+        return ""
+    text = line.text.removesuffix(line.note)
+    for sentence in line.past:
+        text = text.replace(sentence, "")
+    return f"{line.heading} {text}"
+
+
+def _by_evidence(case: QuestionCase, lines: Sequence[ContextLine]) -> tuple[list[str], int, int]:
     """A source counts if it is shown whole. Triples or a part of it count only where they keep its words of the
     answer, so for a source that holds none, they never do."""
-    drawn = [line for line in lines if not case.evidence.keys().isdisjoint(line.passage.origins)]
+    drawn = [line for line in lines if not case.evidence.keys().isdisjoint(line.sources)]
     missing = []
     for source, answer in case.evidence.items():
-        own = [line for line in drawn if source in line.passage.origins]
+        own = [line for line in drawn if source in line.sources]
         if not any(line.whole for line in own) and not (answer and answer <= {t for line in own for t in _terms(line)}):
             missing.append(source)
     return missing, len(drawn), len(case.evidence)
 
 
-def _by_wording(case: QuestionCase, lines: Sequence[Line]) -> tuple[list[str], int, int]:
+def _by_wording(case: QuestionCase, lines: Sequence[ContextLine]) -> tuple[list[str], int, int]:
     """A needed phrase is there when the lines from one passage hold all its words."""
     by_passage: dict[int, set[str]] = {}
     for line in lines:
@@ -54,8 +64,8 @@ def _by_wording(case: QuestionCase, lines: Sequence[Line]) -> tuple[list[str], i
     return missing, sum(line.order[0] in useful for line in lines), len(case.needed)
 
 
-def _terms(line: Line) -> frozenset[str]:
-    return _terms_of(f"{line.heading} {line.text}")
+def _terms(line: ContextLine) -> frozenset[str]:
+    return _terms_of(f"{line.heading} {line.text.removesuffix(line.note)}")
 
 
 @lru_cache(maxsize=1 << 14)

@@ -9,10 +9,15 @@ from typing import Any
 from coevolve.core.errors import InputError, did_you_mean
 from coevolve.core.identity import content_id
 from coevolve.core.parameter import shown
+from coevolve.embeddings.embedder import Embedder
 from coevolve.memory.facts import Source
-from coevolve.memory.sources import as_question, as_source, as_time
+from coevolve.memory.indexing.parts import Part, parts_of
+from coevolve.memory.sources import as_question, as_sources, as_time, retellings
 from coevolve.memory.words import terms, words
 from coevolve.tuning.expectation import expectation
+
+# Room for the tokens that a model puts around a text.
+SPECIAL = 2
 
 
 @dataclass(frozen=True)
@@ -27,7 +32,9 @@ class KnowledgeBase:
         entries = [line for line in given.splitlines() if line.strip()] if isinstance(given, str) else given
         if not isinstance(entries, list | tuple) or not entries:
             raise InputError(f"{place} is {shown(given)}. Give a list of texts, or a text with one on each line.")
-        base = cls(tuple(as_source(entry, f"{place}[{number}]") for number, entry in enumerate(entries)))
+        base = cls(tuple(s for number, entry in enumerate(entries) for s in as_sources(entry, f"{place}[{number}]")))
+        if len({source.scope for source in base.listed}) != 1:
+            raise InputError(f"{place} must hold sources of just one scope. Make a knowledge base of each scope.")
         if clash := next((source for source in base.listed if base.by_id[source.id] != source), None):
             raise InputError(f"{place} has two different sources with the id {clash.id!r}. Give each its own.")
         return base
@@ -39,6 +46,17 @@ class KnowledgeBase:
     @cached_property
     def id(self) -> str:
         return content_id(repr(self.listed))
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        told = enumerate(retellings(self.listed, {}))
+        return [part for position, (source, is_new) in told if is_new for part in parts_of(source, position)]
+
+    @cached_property
+    def told_again(self) -> dict[int, int]:
+        """By a source's position, the later one at which it was last told again."""
+        last = {source.id: position for position, (source, _) in enumerate(retellings(self.listed, {}))}
+        return {part.position: last[part.source.id] for part in self.parts if last[part.source.id] != part.position}
 
     @cached_property
     def has_experience(self) -> bool:
@@ -56,10 +74,28 @@ class QuestionCase:
 
     query: str
     today: date | None
+    asker: str
     base: KnowledgeBase
     evidence: Mapping[str, frozenset[str]]
     needed: Sequence[Sequence[str]]
     forbidden: Sequence[str]
+
+
+def longest_input(questions: Sequence[QuestionCase], embedder: Embedder) -> int:
+    """No `max_tokens` from this one up cuts a passage or a query of these cases."""
+    parts = (
+        part for base in {question.base.id: question.base for question in questions}.values() for part in base.parts
+    )
+    labelled = (
+        " : ".join(
+            [p.source.title, p.source.author, *(f"{' > '.join(b.headings)} {b.lead} {b.text}" for b in p.blocks)]
+        )
+        for p in parts
+    )
+    texts = [*labelled, *(question.query for question in questions)]
+    return (
+        max(map(embedder.count_tokens, texts), default=0) + embedder.count_tokens(embedder.prefixes.document) + SPECIAL
+    )
 
 
 def key_terms(text: str) -> frozenset[str]:
@@ -84,6 +120,7 @@ def question_case(fields: Mapping[str, Any], shared: Mapping[str, KnowledgeBase]
     return QuestionCase(
         query=as_question(fields["query"]),
         today=asked and asked.date(),
+        asker=str(fields.get("author") or ""),
         base=base,
         evidence=evidence,
         needed=needed,

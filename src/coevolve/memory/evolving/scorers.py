@@ -2,9 +2,11 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
+from typing import TypeVar
 
 from coevolve.authoring.templating import Templates
 from coevolve.core.chat import Model, identity_of
@@ -15,18 +17,24 @@ from coevolve.core.usage import Usage
 from coevolve.embeddings.embedder import Embedder
 from coevolve.embeddings.evolution import EmbeddingRun
 from coevolve.memory.evolving.grading import Grader
+from coevolve.memory.evolving.metering import Expense, paid_since
 from coevolve.memory.evolving.questions import QuestionCase
 from coevolve.memory.evolving.trial_cache import TrialCache, TrialMemory, shared_trial_cache
+from coevolve.memory.facts import Source
+from coevolve.memory.indexing.parts import Part
 from coevolve.memory.interpreter import LANGUAGE, READING_REVISION, Interpreter
 from coevolve.memory.retrieval.packing import Packed
 from coevolve.memory.retrieval.plain import Method, PlainRag
-from coevolve.memory.stages import StageMetric
+from coevolve.memory.stages import Stage, StageMetric
 from coevolve.models.roles import typical_usage
 from coevolve.tuning.cases import DataCase
+from coevolve.tuning.goal import UNPRICED
 from coevolve.tuning.scorer import Config
 
+T = TypeVar("T")
+
 # Raise it when the same readings would now give other contexts, or the same contexts other metrics.
-RETRIEVAL_REVISION = 1
+RETRIEVAL_REVISION = 2
 FREE_BATCH = 128
 # For estimates: the calls that the stages make for one case, and the tokens that each reads and writes.
 STAGE_CALLS, STAGE_READS, STAGE_WRITES = 4, 400, 100
@@ -49,7 +57,7 @@ class Stages:
     def fingerprint(self) -> dict[str, str]:
         revisions = LANGUAGE.wsd.revision, LANGUAGE.decomposition.revision, READING_REVISION, RETRIEVAL_REVISION
         return {
-            "memory": content_id(revisions, self.templates.fingerprint("encode", "abstraction")),
+            "memory": content_id(revisions, self.templates.fingerprint("encode", "abstraction", "conflicts")),
             "embedding model": self.embedding.fingerprint,
             "default model": content_id([identity_of(model) for model in self.models]),
         }
@@ -97,26 +105,35 @@ class MemoryScorer:
         interpreter = self.stages.interpreter(config, context)
         memory = TrialMemory(interpreter, self.stages.trial_cache)
 
-        async def retrieve(question: QuestionCase) -> tuple[Packed, float]:
-            retriever = await memory.retriever(question)
-            return _timed(lambda: retriever.retrieve(config["retrieval"]))
+        async def retrieve(question: QuestionCase) -> tuple[Packed, Expense]:
+            storing, retriever = (await memory.stored(question.base)).cost, await memory.retriever(question)
+            packed, searching = _timed(lambda: retriever.retrieve(config["retrieval"]))
+            return packed, searching + storing / self._asked_of[question.base.id]
 
         return _charged(await self._graded(retrieve, cases, repeat, context), interpreter.embedder)
 
     async def _graded(
         self,
-        retrieve: Callable[[QuestionCase], Awaitable[tuple[Packed, float]]],
+        retrieve: Callable[[QuestionCase], Awaitable[tuple[Packed, Expense]]],
         cases: Sequence[DataCase],
         repeat: int,
         context: Context,
     ) -> list[Trial]:
+        """A trial's cost and latency are what a user would meet: its share of storing, its search and its answer."""
         trials = []
         for case in cases:
-            packed, seconds = await retrieve(self.questions[case.id])
-            trial = await self.grader.grade(case, self.questions[case.id], packed, repeat, context)
-            trials.append(replace(trial, seconds=trial.seconds + seconds))
+            packed, cost = await retrieve(self.questions[case.id])
+            trial, answering = await self.grader.grade(case, self.questions[case.id], packed, repeat, context)
+            cost += answering
+            priced = {UNPRICED: 1.0} if cost.dollars is None else {"cost": cost.dollars}
+            trials.append(replace(trial, metrics={**trial.metrics, **priced}, seconds=cost.seconds))
         await asyncio.sleep(0)  # With no chat model nothing else waits, and only a wait lets Ctrl-C in.
         return trials
+
+    @cached_property
+    def _asked_of(self) -> Counter[str]:
+        """How many questions share the cost of storing each knowledge base."""
+        return Counter(question.base.id for question in self.questions.values())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,7 +143,7 @@ class PlainScorer(MemoryScorer):
     method: Method
     top_k: int
     token_budget: int
-    _indexes: dict[tuple[str, str], PlainRag] = field(default_factory=dict)
+    _indexes: dict[tuple[str, str], tuple[PlainRag, Expense]] = field(default_factory=dict)
 
     @property
     def fingerprint(self) -> Mapping[str, str]:
@@ -139,11 +156,15 @@ class PlainScorer(MemoryScorer):
     async def score(self, config: Config, cases: Sequence[DataCase], repeat: int, context: Context) -> Sequence[Trial]:
         embedder = self.stages.embedding.embedder_for(config)
 
-        async def retrieve(question: QuestionCase) -> tuple[Packed, float]:
+        async def retrieve(question: QuestionCase) -> tuple[Packed, Expense]:
             if (key := (question.base.id, embedder.key)) not in self._indexes:
-                self._indexes[key] = PlainRag(question.base.sources, embedder)
-            search = partial(self._indexes[key].retrieve, method=self.method, top_k=self.top_k)
-            return _timed(lambda: search(question.query, token_budget=self.token_budget))
+                before = embedder.spent
+                rag, storing = _timed(lambda: PlainRag(question.base.sources, embedder))
+                self._indexes[key] = rag, storing + paid_since(before, embedder)
+            rag, storing = self._indexes[key]
+            search = partial(rag.retrieve, method=self.method, top_k=self.top_k, token_budget=self.token_budget)
+            packed, searching = _timed(lambda: search(question.query))
+            return packed, searching + storing / self._asked_of[question.base.id]
 
         return _charged(await self._graded(retrieve, cases, repeat, context), embedder)
 
@@ -168,19 +189,21 @@ class StageScorer:
 
     async def score(self, config: Config, cases: Sequence[DataCase], repeat: int, context: Context) -> Sequence[Trial]:
         interpreter, trials = self.stages.interpreter(config, context), []
+
+        async def results(stage: Stage[T], sources: Sequence[Source]) -> list[T]:
+            return await interpreter.results(stage, [Part.whole(source) for source in sources])
+
         for case in cases:
-            metrics = await self.metric.score(
-                case.fields, config, interpreter.tools(self.component), interpreter.results
-            )
+            metrics = await self.metric.score(case.fields, config, interpreter.tools(self.component), results)
             feedback = metrics.pop("feedback", "")
             trials.append(Trial(metrics=metrics, feedback=feedback))
         await asyncio.sleep(0)
         return _charged(trials, interpreter.embedder)
 
 
-def _timed(retrieve: Callable[[], Packed]) -> tuple[Packed, float]:
-    started = time.perf_counter()
-    return retrieve(), time.perf_counter() - started
+def _timed(work: Callable[[], T]) -> tuple[T, Expense]:
+    started = time.thread_time()
+    return work(), Expense(time.thread_time() - started)
 
 
 def _charged(trials: list[Trial], embedder: Embedder) -> list[Trial]:

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from coevolve.core.errors import InputError
 from coevolve.core.space import Space, Values
-from coevolve.embeddings.evolution import COMPONENT
+from coevolve.embeddings.evolution import CAPABILITY, COMPONENT
 from coevolve.memory.components import memory_components
+from coevolve.memory.evolving.questions import QuestionCase, longest_input
 from coevolve.memory.evolving.scorers import Stages
 from coevolve.memory.interpreter import LANGUAGE
 
@@ -14,7 +15,12 @@ _ASKING = ("encode.temperature", "encode.max_output_tokens", "encode.batch_size"
 
 
 def memory_space(
-    stages: Stages, start: Values, *, evolve: Sequence[str] | None, constraints: Sequence[str], experiences: bool
+    stages: Stages,
+    start: Values,
+    *,
+    evolve: Sequence[str] | None,
+    constraints: Sequence[str],
+    questions: Sequence[QuestionCase],
 ) -> Space:
     """`start` replaces defaults. The capacity, and what changes nothing here, is held unless `evolve` names it."""
     components = memory_components([model.name for model in stages.models]) | {COMPONENT: stages.embedding.component()}
@@ -27,6 +33,14 @@ def memory_space(
         elif name.startswith(f"{COMPONENT}."):
             parameter = replace(parameter, choices=sorted({*parameter.choices, value}))
         started[name] = parameter
+    if questions:
+        # Of the lengths that cut nothing, only one is worth trying: the start's if it is one of them.
+        length = started.get(CAPABILITY, space.parameters[CAPABILITY])
+        longest = longest_input(questions, stages.embedding.embedder)
+        roomy = length.default if length.default >= longest else max(length.choices)
+        choices = sorted({roomy, *(choice for choice in length.choices if choice < longest)})
+        started[CAPABILITY] = replace(length, choices=choices) if len(choices) > 1 else length
+    experiences = any(question.base.has_experience for question in questions)
     space = Space(space.replacing(started).components, constraints=constraints, evolve=evolve, ceilings=space.ceilings)
     idle = _idle(space, chat=bool(stages.models), experiences=experiences).difference(evolve or ())
     if space.free and idle.issuperset(space.free):

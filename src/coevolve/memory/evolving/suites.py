@@ -6,9 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from coevolve.memory.evolving.questions import KnowledgeBase
+from coevolve.memory.language.stage_metrics import STAGE_METRICS
 
 FOLDER = Path(__file__).with_name("suite")
 LANGUAGE_FOLDER = Path(__file__).parents[1] / "language" / "suites"
+# A run keeps the edition that it began with, because its cases may not change. Each later one adds a file.
+EDITION = 2
 
 LARGE, LARGE_FACTS = "large", 100
 WANTED = {
@@ -29,8 +32,12 @@ def shipped_cases(component: str | None) -> Path:
     return LANGUAGE_FOLDER / f"{component}.jsonl" if component else FOLDER / "cases.jsonl"
 
 
-def shipped_knowledge_bases() -> dict[str, Path]:
-    return {path.stem: path for path in sorted((FOLDER / "knowledge").glob("*.jsonl"))}
+def shipped_files(named: set[str], edition: int = EDITION) -> tuple[list[Path], dict[str, Path]]:
+    """The files of cases and the knowledge bases for a task that gives no cases, and evolves these components."""
+    if len(named) == 1 and named <= STAGE_METRICS.keys():
+        return [shipped_cases(next(iter(named)))], {}
+    cases = [shipped_cases(None), *(FOLDER / f"cases_{number}.jsonl" for number in range(2, edition + 1))]
+    return cases, {path.stem: path for path in sorted((FOLDER / "knowledge").glob("*.jsonl"))}
 
 
 def shortfall(cases: Iterable[tuple[str, KnowledgeBase]]) -> dict[str, int]:

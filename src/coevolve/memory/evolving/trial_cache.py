@@ -5,19 +5,21 @@ again, and only one to wsd or decomposition has that stage read the sources agai
 """
 
 from collections import OrderedDict
-from dataclasses import dataclass, field
-from functools import cache, cached_property
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from functools import cache
 
 from coevolve.core.identity import content_id
-from coevolve.memory.encode.encoder import Encoder
+from coevolve.memory.evolving.metering import Expense, StoringMeter
 from coevolve.memory.evolving.questions import KnowledgeBase, QuestionCase
+from coevolve.memory.indexer import Indexer
 from coevolve.memory.indexing.beliefs import Beliefs
-from coevolve.memory.indexing.index import Index
-from coevolve.memory.interpreter import LANGUAGE, Interpreter
+from coevolve.memory.indexing.index import PassageIndex
+from coevolve.memory.interpreter import BATCH, Interpreter
 from coevolve.memory.retrieval.packing import Packed
 from coevolve.memory.retrieval.question import Question
 from coevolve.memory.retrieval.retriever import Retriever
-from coevolve.memory.storage.cache import InMemoryCache
+from coevolve.memory.storage.cache import InMemoryCache, Version
 
 # About 400 MB of indexes, and as much of signals. The indexes used longest ago make room.
 KEPT_PASSAGES, KEPT_SIGNALS = 40_000, 3_000_000
@@ -28,9 +30,10 @@ RETRIEVER_OVERHEAD = 300
 
 @dataclass
 class CachedIndex:
-    """One knowledge base under one reading of it."""
+    """One knowledge base under one reading of it, and what storing it so costs."""
 
-    index: Index
+    index: PassageIndex
+    cost: Expense
     questions: dict[tuple[object, ...], Question] = field(default_factory=dict)
     held: OrderedDict[str, tuple[Beliefs, dict[tuple[object, ...], Retriever]]] = field(default_factory=OrderedDict)
 
@@ -42,7 +45,8 @@ class CachedIndex:
 @dataclass
 class TrialCache:
     stage_cache: InMemoryCache = field(default_factory=InMemoryCache)
-    built: OrderedDict[tuple[str, str], CachedIndex] = field(default_factory=OrderedDict)
+    costs: dict[Hashable, Expense] = field(default_factory=dict)
+    built: OrderedDict[tuple[str, Version], CachedIndex] = field(default_factory=OrderedDict)
 
     def make_room(self) -> None:
         passages = sum(len(built.index) for built in self.built.values())
@@ -63,14 +67,16 @@ class TrialMemory:
 
     def __init__(self, interpreter: Interpreter, trial_cache: TrialCache) -> None:
         self._interpreter, self._trial_cache, self._config = interpreter, trial_cache, interpreter.config
-        self._storage = content_id(self._config["storage"])
+        self._storage, self._versions = content_id(self._config["storage"]), interpreter.entry_versions
 
     async def retriever(self, case: QuestionCase) -> Retriever:
-        built, asked = await self._built(case.base), (case.query, case.today)
+        built, asked = await self.stored(case.base), (case.query, case.today, case.asker)
         if asked not in built.questions:
-            built.questions[asked] = await self._interpreter.question(case.query, built.index, case.today)
+            built.questions[asked] = await self._interpreter.question(
+                case.query, built.index, today=case.today, asker=case.asker
+            )
         if self._storage not in built.held:
-            built.held[self._storage] = Beliefs(built.index, self._config["storage"]), {}
+            built.held[self._storage] = Beliefs(built.index, self._config["storage"], case.base.told_again), {}
             if len(built.held) > KEPT_STORAGE_SETTINGS:
                 built.held.popitem(last=False)
         built.held.move_to_end(self._storage)
@@ -82,24 +88,16 @@ class TrialMemory:
     async def retrieve(self, case: QuestionCase) -> Packed:
         return (await self.retriever(case)).retrieve(self._config["retrieval"])
 
-    async def _built(self, base: KnowledgeBase) -> CachedIndex:
-        interpreter, kept = self._interpreter, self._trial_cache.built
-        key = base.id, self._reading_key + (self._encoding_key if base.has_experience else "")
+    async def stored(self, base: KnowledgeBase) -> CachedIndex:
+        kept = self._trial_cache.built
+        key = base.id, self._versions.experience if base.has_experience else self._versions.plain
         if key not in kept:
-            readings = await interpreter.read(base.sources, LANGUAGE.background(), {})
-            index = Index(interpreter.embedder.dimension)
-            index.add(await interpreter.passages(base.sources, readings, interpreter.clusters()), interpreter.embed)
+            meter = StoringMeter(self._trial_cache.stage_cache, self._trial_cache.costs)
+            chat = {name: meter.metered(ask) for name, ask in self._interpreter.chat.items()}
+            indexer = Indexer(replace(self._interpreter, stage_cache=meter, chat=chat))
+            for start in range(0, len(base.parts), BATCH):
+                await indexer.read(base.parts[start : start + BATCH])
             self._trial_cache.make_room()
-            kept.setdefault(key, CachedIndex(index))
+            kept.setdefault(key, CachedIndex(indexer.index, meter.total))
         kept.move_to_end(key)
         return kept[key]
-
-    @cached_property
-    def _reading_key(self) -> str:
-        return content_id(self._interpreter.reading_version, self._interpreter.embedder.key)
-
-    @cached_property
-    def _encoding_key(self) -> str:
-        settings, version = self._config["encode"], self._interpreter.version(Encoder(self._interpreter.templates))
-        abstracting = settings["enable_abstractions"] and "abstraction" in settings["encoding_strategies"]
-        return content_id(version, abstracting and settings["min_abstraction_units"])

@@ -1,145 +1,207 @@
-"""What a memory holds true under its storage settings. Nothing is deleted here, so other settings bring it back."""
+"""Which statements are outdated, and by what. Nothing is hidden for that: it only ranks lower, and is marked."""
 
-from collections import defaultdict, deque
-from datetime import UTC
-from functools import partial
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from coevolve.memory.facts import Fact
-from coevolve.memory.indexing.claims import Claim, Moment, Slot, content, overlap, rivals, slot_keys, subject_key
-from coevolve.memory.indexing.column import Column, Scores
-from coevolve.memory.indexing.index import Index
+from coevolve.memory.indexing.claims import Claim, Duplicates, rivals
+from coevolve.memory.indexing.index import PassageIndex
 from coevolve.memory.stages import Settings
+from coevolve.memory.words import STOP_WORDS
 
-# A near duplicate is looked for among this many of the latest claims on its subject, which keeps storing linear.
-RECENT = 32
-# What a passage's score is multiplied by once all that it says is outweighed.
-DISPUTED = 0.5
+
+class StatementId(NamedTuple):
+    """A span of a passage."""
+
+    passage: int
+    span: int
+
+
+class Told(NamedTuple):
+    passage: int
+    claim: Claim
+
+
+class Replacement(NamedTuple):
+    """`terms` are the stems of what no longer holds. Unless it is `whole`, the statement says more that still does."""
+
+    by: StatementId
+    whole: bool = True
+    terms: frozenset[str] = frozenset()
 
 
 class Beliefs:
-    """`claims[passage][span]` has a claim for each fact of that span."""
+    """An index under the storage settings, as it stands. Once the index grows, make another.
 
-    def __init__(self, index: Index, settings: Settings) -> None:
-        self.index, self._settings = index, settings
-        self.claims: list[list[list[Claim]]] = []
-        self._exact: dict[tuple[Any, ...], Claim] = {}
-        self._recent: defaultdict[tuple[Any, ...], deque[Claim]] = defaultdict(partial(deque, maxlen=RECENT))
-        self._slots: dict[tuple[Any, ...], Slot] = {}
-        self._contested: set[Slot] = set()
-        self._credit, self._size = Column(np.float32), Column(np.int64)
-        self._written = Column(np.float64)
-        self._standing: Scores | None = None
-        self._now = float("-inf")
-        self.catch_up()
+    `told_again` gives, by a source's position, the later position at which it was last told again.
+    """
 
-    def catch_up(self) -> None:
-        """Take in the passages that the index has gained."""
-        for number in range(len(self.claims), len(self.index)):
-            passage = self.index.passages[number]
-            # A source with no time is as new as the newest before it.
-            time = passage.source.time
-            written = time.replace(tzinfo=time.tzinfo or UTC).timestamp() if time else self._now
-            self._now = max(self._now, written)
-            self.claims.append([[self._told(fact, (written, number)) for fact in span.facts] for span in passage.spans])
-            self._credit.extend(1)
-            self._size.extend(max(1, len(passage.facts)))
-            self._written.extend(written)
-            self._standing = None
+    def __init__(self, index: PassageIndex, settings: Settings, told_again: Mapping[int, int] | None = None) -> None:
+        self.index, self.settings = index, settings
+        self.age = _ages(index, told_again or {})
+        """Each passage's rank in time: the newest has the highest."""
+        self._beaten: dict[Told, StatementId] = {}
+        self.replaced: dict[StatementId, Replacement] = {}
+        """Each statement that no longer holds, or not all of it."""
+        if settings["on_conflict"] != "keep_both":
+            self._settle()
+            self._follow_rulings()
 
-    def standing(self) -> Scores:
-        """For each passage: 1, less where it is disputed, and 0 where it is outdated or beyond the capacity."""
-        if self._standing is None:
-            for number in {number for slot in self._contested for claim in slot.claims for number in claim.passages}:
-                self._credit.values[number] = self._credited(number)
-            self._contested.clear()
-            self._standing = self._credit.values.copy()
-            if self.overflow:
-                order = self._order_of_keeping()
-                self._standing[order[np.cumsum(self._size.values[order]) > self._settings["capacity"]]] = 0
-        return self._standing
+    @cached_property
+    def outdated(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The passages of which every span is replaced, and for each, the one at the end of its line of successors."""
+        counts = Counter(each.passage for each, how in self.replaced.items() if how.whole)
+        outdated = [passage for passage, count in counts.items() if count == len(self.index.spans(passage))]
+        current: dict[int, int] = {}
+        for passage in sorted(outdated, key=lambda passage: -self.age[passage]):
+            successor = self.replaced[StatementId(passage, 0)].by.passage
+            current[passage] = current.get(successor, successor)
+        return np.array(list(current), np.intp), np.array(list(current.values()), np.intp)
 
-    @property
-    def overflow(self) -> int:
-        """By how many facts the capacity is passed. A passage with no fact counts as one."""
-        return max(0, int(self._size.values.sum()) - int(self._settings["capacity"]))
+    @cached_property
+    def predecessors(self) -> dict[int, list[StatementId]]:
+        """By passage, the statements that it replaced."""
+        found = defaultdict(list)
+        for statement, how in self.replaced.items():
+            found[how.by.passage].append(statement)
+        return found
 
-    def outdated(self, claim: Claim) -> bool:
-        return self._settings["on_conflict"] == "latest_wins" and claim.beaten
-
-    def disputed(self, claim: Claim) -> bool:
-        return self._settings["on_conflict"] == "weigh" and claim.beaten
+    @cached_property
+    def kept(self) -> NDArray[np.bool_]:
+        """The passages within the capacity."""
+        kept = np.ones(len(self.index), np.bool_)
+        if self.index.size > self.settings["capacity"]:
+            sizes = np.array([len(claims) or 1 for claims in self.index.claims])
+            order = np.lexsort((self.age, np.array(self._worth()), ~np.isin(np.arange(len(kept)), self.outdated[0])))[
+                ::-1
+            ]
+            kept[order[np.cumsum(sizes[order]) > self.settings["capacity"]]] = False
+        return kept
 
     def facts(self, source: str | None = None) -> list[Fact]:
-        """One fact for each claim that can be recalled, from every source or from the one with this id."""
-        found: dict[Claim, Fact] = {}
-        for number in np.flatnonzero(self.standing()).tolist():
-            passage = self.index.passages[number]
-            claims = [claim for span in self.claims[number] for claim in span]
-            for fact, claim in zip(passage.facts, claims, strict=True) if source in (None, passage.source.id) else ():
-                found.setdefault(claim, fact)
-        return [fact for claim, fact in found.items() if not self.outdated(claim)]
+        """The facts that hold, each once, from every source or from the one with this id."""
+        duplicates, found = Duplicates(self.settings["merge_threshold"]), []
+        for number in np.flatnonzero(self.kept).tolist():
+            passage = self.index.passage(number)
+            if source in (None, passage.source.id):
+                held = (fact for span in range(len(passage.spans)) for fact in self.held(StatementId(number, span)))
+                found += [fact for fact in held if not duplicates.repeats(fact, passage.source)]
+        return found
 
-    def held_spans(self, passage: int) -> list[int]:
-        """The spans that may be shown: all but those of which every statement is outdated."""
-        hiding = self._settings["on_conflict"] == "latest_wins"
-        return [span for span in range(len(self.claims[passage])) if not (hiding and self._beaten(passage, span))]
+    def held(self, statement: StatementId) -> list[Fact]:
+        """Its facts that hold. Under `weigh`, what is outweighed is only disputed."""
+        facts = self.index.passage(statement.passage).spans[statement.span].facts
+        if self.settings["on_conflict"] != "latest_wins":
+            return list(facts)
+        claims = [claim for claim in self.index.claims[statement.passage] if claim.span == statement.span]
+        return [
+            fact
+            for fact, claim in zip(facts, claims, strict=True)
+            if Told(statement.passage, claim) not in self._beaten and not (claim.stated and self.is_past(statement))
+        ]
 
-    def names(self, passage: int) -> set[str]:
-        """The names that a hop may follow from a passage."""
-        found = self.index.passages[passage]
-        return {name for span in self.held_spans(passage) for name in found.spans[span].names}.union(found.titles)
+    def is_past(self, statement: StatementId) -> bool:
+        return statement in self.replaced and self.replaced[statement].whole
 
-    def _beaten(self, passage: int, span: int) -> bool:
-        told = zip(self.index.passages[passage].spans[span].facts, self.claims[passage][span], strict=True)
-        stated = [claim for fact, claim in told if fact.kind == "stated"]
-        return bool(stated) and all(claim.beaten for claim in stated)
+    def names(self, number: int) -> set[str]:
+        """The names that a hop may follow from a passage: none of what is outdated."""
+        passage = self.index.passage(number)
+        spans = (span for place, span in enumerate(passage.spans) if not self.is_past(StatementId(number, place)))
+        return {name for span in spans for name in span.names}.union(passage.titles)
 
-    def _credited(self, passage: int) -> float:
-        if not all(self._beaten(passage, span) for span in range(len(self.claims[passage]))):
-            return 1.0
-        return DISPUTED if self._settings["on_conflict"] == "weigh" else 0.0
+    def coexist(self, earlier: StatementId, later: int) -> bool:
+        """Whether a model ruled that this passage leaves the statement true."""
+        _, keeps = self.index.rulings.get(later, ((), ()))
+        return self.index.span_keys.values[self.index.spans(earlier.passage)[earlier.span]] in keeps
 
-    def _told(self, fact: Fact, moment: Moment) -> Claim:
-        source = self.index.passages[moment[1]].source
-        subject = subject_key(fact, source)
-        claim = self._merged(fact, (subject, fact.negated, fact.modality, fact.time), moment)
-        claim.support += fact.confidence
-        claim.latest = max(claim.latest, moment)
-        claim.passages.append(moment[1])
-        claim.sources.add(source.id)
-        for key in slot_keys(fact) if self._settings["on_conflict"] != "keep_both" else ():
-            slot = self._slots.setdefault((subject, *key), Slot(claim))
-            if slot not in claim.slots:
-                claim.slots.append(slot)
-                slot.claims.append(claim)
-        for slot in claim.slots:
-            slot.leader = max(slot.leader, claim, key=self._strength)
-            if len(slot.claims) > 1:
-                self._contested.add(slot)
-        return claim
+    def _settle(self) -> None:
+        for slot in self._slots():
+            slot.sort(key=lambda told: self.age[told.passage])
+            self._beaten.update(self._losers(slot))
+        for (passage, claim), successor in self._beaten.items():
+            if claim.stated or claim.slot:
+                stated = [each for each in self.index.claims[passage] if each.span == claim.span and each.stated]
+                standing = sum((passage, each) not in self._beaten for each in stated)
+                # "I moved to Porto" is past once what it implies is: that the writer lives there.
+                whole = not standing or (len(stated) == 1 and not claim.stated)
+                terms = frozenset([*claim.topic.split("|")[3:], *claim.value.split()]) - STOP_WORDS
+                self.replaced.setdefault(StatementId(passage, claim.span), Replacement(successor, whole, terms))
 
-    def _merged(self, fact: Fact, topic: tuple[Any, ...], moment: Moment) -> Claim:
-        """The claim that this fact repeats, or a new one."""
-        said = content(fact)
-        if (topic, said) not in self._exact:
-            near = (c for c in self._recent[topic] if overlap(said, c.content) >= self._settings["merge_threshold"])
-            claim = next((c for c in near if not (fact.exclusive and rivals(fact, c.fact))), None)
-            if claim is None:
-                self._recent[topic].append(claim := Claim(fact, said, moment))
-            self._exact[topic, said] = claim
-        return self._exact[topic, said]
+    def _slots(self) -> Iterator[list[Told]]:
+        """Matters on which only one claim can be right: whether a thing is so, or which value a subject has."""
+        claims = self.index.claims
+        contested = {claim.topic for own in claims for claim in own if claim.slot or claim.negated}
+        slots: defaultdict[tuple[str, str, str], list[Told]] = defaultdict(list)
+        for passage, own in enumerate(claims):
+            for claim in own:
+                if claim.confidence and claim.topic in contested:
+                    slots[claim.topic, "", claim.value].append(told := Told(passage, claim))
+                    if claim.slot:
+                        slots[claim.topic, claim.slot, ""].append(told)
+        return (slot for slot in slots.values() if len(slot) > 1)
 
-    def _strength(self, claim: Claim) -> tuple[float, Moment]:
-        return claim.support if self._settings["on_conflict"] == "weigh" else 0.0, claim.latest
+    def _losers(self, slot: list[Told]) -> Iterator[tuple[Told, StatementId]]:
+        """Each claim that loses to the slot's leader, with the first rival that came after it, or else the leader."""
+        leader = slot[-1]
+        if self.settings["on_conflict"] == "weigh":
+            support: defaultdict[tuple[str, bool], float] = defaultdict(float)
+            for _, claim in slot:
+                support[claim.value, claim.negated] += claim.confidence
+            leader = max(reversed(slot), key=lambda told: support[told.claim.value, told.claim.negated])
+        following = successor = leader
+        for told in reversed(slot):
+            if self._contradicts(following, told):
+                successor = following
+            following = told
+            if self._contradicts(leader, told):
+                by = successor if self._contradicts(successor, told) else leader
+                yield told, StatementId(by.passage, by.claim.span)
 
-    def _order_of_keeping(self) -> np.ndarray:
-        """The passages, those to keep first. What is outdated goes before all else, and the older on a tie."""
-        worth = [0.0] * len(self.claims)
-        if self._settings["forget_first"] == "weakest":
-            worth = [max((claim.support for span in spans for claim in span), default=0.0) for spans in self.claims]
-        elif self._settings["forget_first"] == "least_connected":
-            worth = [sum(self.index.names.count(name) > 1 for name in self.names(n)) for n in range(len(worth))]
-        return np.lexsort((self._written.values, np.array(worth), self._credit.values > 0))[::-1]
+    def _contradicts(self, winner: Told, loser: Told) -> bool:
+        """A source that says both means both."""
+        position = self.index.position.values
+        return (
+            position[winner.passage] != position[loser.passage]
+            and rivals(winner.claim, loser.claim)
+            and not self.coexist(StatementId(loser.passage, loser.claim.span), winner.passage)
+        )
+
+    def _follow_rulings(self) -> None:
+        index = self.index
+        rows = {key: row for row, key in enumerate(index.span_keys.values.tolist())} if index.rulings else {}
+        for later, (replaces, _) in index.rulings.items():
+            for row in (rows[key] for key in replaces if key in rows):
+                earlier = index.owner(row)
+                if self.age[earlier] < self.age[later]:
+                    statement = StatementId(earlier, row - index.spans(earlier).start)
+                    self.replaced.setdefault(statement, Replacement(StatementId(later, 0)))
+
+    def _worth(self) -> list[float]:
+        """What keeps a passage when the capacity is passed. What is outdated goes first, and the older on a tie."""
+        index = self.index
+        if self.settings["forget_first"] == "weakest":
+            support: defaultdict[tuple[str, str], float] = defaultdict(float)
+            for claim in (claim for own in index.claims for claim in own):
+                support[claim.topic, claim.value] += claim.confidence
+            return [max((support[claim.topic, claim.value] for claim in own), default=0.0) for own in index.claims]
+        if self.settings["forget_first"] == "least_connected":
+            return [sum(index.names.count(name) > 1 for name in self.names(number)) for number in range(len(index))]
+        return [0.0] * len(index)
+
+
+def _ages(index: PassageIndex, told_again: Mapping[int, int]) -> NDArray[np.intp]:
+    """By the time of writing, then by arrival. A source with no time is as new as the newest that came before it."""
+    arrival = index.position.values.copy()
+    again = np.flatnonzero(np.isin(index.position.values, list(told_again)))
+    arrival[again] = [told_again[position] for position in index.position.values[again].tolist()]
+    order = np.argsort(arrival, kind="stable")
+    written = index.written.values[order]
+    written = np.where(np.isfinite(written), written, np.maximum.accumulate(written))
+    ages = np.empty(len(index), np.intp)
+    ages[order[np.argsort(written, kind="stable")]] = np.arange(len(index))
+    return ages

@@ -1,25 +1,33 @@
-"""The passages of a memory, laid out for search. It only grows."""
+"""The passages of one scope, laid out for search. It only grows."""
 
 import math
 from array import array
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import TypeAdapter
 
 from coevolve.embeddings.backend import Vectors
-from coevolve.memory.dates import find_dates
-from coevolve.memory.indexing.column import Column
-from coevolve.memory.indexing.passages import Passage
-from coevolve.memory.words import content_words, name_key, stem, terms
+from coevolve.memory.indexing.arrays import GrowingArray
+from coevolve.memory.indexing.claims import Claim
+from coevolve.memory.indexing.entries import NONE, Indexed, IndexEntry
+from coevolve.memory.indexing.passages import Passage, Span
+from coevolve.memory.words import stem
 
-Embed: TypeAlias = Callable[[Sequence[tuple[str, str]]], Vectors]
-"""Gives a vector for each pair of a source's id and a text from that source."""
+EmbedWords: TypeAlias = Callable[[Mapping[str, int]], Vectors]
+"""Gives a vector for each word. With each comes the position of a source that holds it."""
 
-NONE = -1
+# A conversation that never ends has many subjects, so it counts as a new section after this many passages.
+LONGEST_SECTION = 64
+
+
+@cache
+def passage_json() -> TypeAdapter[Passage]:
+    return TypeAdapter(Passage)
 
 
 class Postings:
@@ -37,102 +45,146 @@ class Postings:
     def count(self, key: object) -> int:
         return len(self._lists.get(key, ()))
 
-    def add(self, key: object, passage: int, times: int = 1) -> None:
-        self._lists[key].extend([passage] * times)
+    def add(self, keys: Iterable[object], passage: int) -> None:
+        lists = self._lists
+        for key in keys:
+            lists[key].append(passage)
 
 
-class Index:
-    """Columns have a row for each passage, in the order of storing, unless their names say span, word or date."""
+class PassageIndex:
+    """Columns have a row for each passage, in the order of indexing, unless their names say span or word."""
 
     def __init__(self, dimension: int) -> None:
-        self.passages: list[Passage] = []
-        self.terms, self.authors = Postings(), Postings()
+        self.terms, self.authors, self.labels = Postings(), Postings(), Postings()
         self.names, self.subjects = Postings(), Postings()
         self.synsets, self.senses, self.sensed = Postings(), Postings(), Postings()
-        self.vectors, self.length, self.tokens = Column(np.float32, dimension), Column(np.float32), Column(np.float32)
-        self.section, self.place, self.before = Column(np.int32), Column(np.int32), Column(np.int32)
-        self.day, self.detail, self.first_span = Column(np.int32), Column(np.float32), Column(np.int32)
-        self.span_vectors, self.span_asks = Column(np.float32, dimension), Column(np.bool_)
+        self.vectors, self.length, self.tokens = (
+            GrowingArray(np.float32, dimension),
+            GrowingArray(np.float32),
+            GrowingArray(np.float32),
+        )
+        self.section, self.place, self.before = GrowingArray(np.int32), GrowingArray(np.int32), GrowingArray(np.int32)
+        self.position, self.written, self.day = GrowingArray(np.int64), GrowingArray(np.float64), GrowingArray(np.int32)
+        self.by_machine, self.spoken = GrowingArray(np.bool_), GrowingArray(np.bool_)
+        """`spoken` marks the turns of a conversation: passages with both an author and a section."""
+        self.detail, self.first_span = GrowingArray(np.float32), GrowingArray(np.int32)
+        self.span_vectors, self.span_asks = GrowingArray(np.float32, dimension), GrowingArray(np.bool_)
+        self.span_keys = GrowingArray(np.int64)
         self.word_terms: list[str] = []
-        self.word_vectors = Column(np.float32, dimension)
-        self.dates = Column(np.int32, 3)
+        self.word_vectors = GrowingArray(np.float32, dimension)
+        self.dates = GrowingArray(np.int32, 3)
         """A passage, and the first and last day of a period that it speaks of."""
-        self._sections: dict[tuple[str, str], tuple[int, int, int]] = {}
-        self._embedded_terms: set[str] = set()
+        self.quotes = GrowingArray(np.int64, 2)
+        """A passage, and the fingerprint of a text that asks for just that passage."""
+        self.claims: list[list[Claim]] = []
+        self.size = 0
+        """How many facts it holds. A passage with no fact counts as one."""
+        self.rulings: dict[int, tuple[list[int], list[int]]] = {}
+        """By passage, the keys of the spans that a model said it replaces, and of those that it keeps."""
+        self._passages: list[Passage | str] = []
+        self._sections: dict[str, tuple[int, int, int]] = {}
+        self._words: set[str] = set()
 
     def __len__(self) -> int:
-        return len(self.passages)
+        return len(self._passages)
+
+    def passage(self, number: int) -> Passage:
+        found = self._passages[number]
+        if isinstance(found, str):
+            found = self._passages[number] = passage_json().validate_json(found)
+        return found
+
+    def spans(self, number: int) -> range:
+        """The rows of a passage's spans."""
+        first = self.first_span.values
+        return range(first[number], first[number + 1] if number + 1 < len(first) else len(self.span_asks))
+
+    def owner(self, span: int) -> int:
+        """The passage of the span in this row."""
+        return int(np.searchsorted(self.first_span.values, span, side="right")) - 1
+
+    def span(self, row: int) -> Span:
+        number = self.owner(row)
+        return self.passage(number).spans[row - self.first_span.values[number]]
 
     def rarity(self, name: str) -> float:
         """From 1 for a name in a single passage, to nearly 0 for one that is in all."""
         return math.log((len(self) + 1) / max(1, self.names.count(name))) / math.log(len(self) + 1)
 
-    def add(self, passages: Sequence[Passage], embed: Embed, *, interpret: bool = True) -> None:
-        """Without `interpret`, only what plain keyword and dense search need is embedded."""
-        self.vectors.extend(embed([(passage.origins[0], passage.labelled) for passage in passages]))
-        if interpret:
-            self._embed_parts(passages, embed)
-        for passage in passages:
-            number = len(self.passages)
-            self.passages.append(passage)
-            self._add_words(number, passage)
-            self._add_names(number, passage)
-            self._add_place(number, passage)
-            self._add_time(number, passage)
+    def add(self, parts: Sequence[Indexed], embed: EmbedWords) -> None:
+        entries = [entry for part in parts for entry in part.entries]
+        if not entries:
+            return
+        numbered = list(enumerate(entries, len(self)))
+        positions = [part.position for part in parts for _ in part.entries]
+        self._passages += [passage for part in parts for passage in part.passages]
+        self.position.extend(positions)
+        self._add_vectors(entries, np.concatenate([part.vectors for part in parts]))
+        self._add_words(entries, positions, embed)
+        self._add_keys(numbered)
+        self._add_columns(entries)
+        self.dates.extend([(number, *period) for number, entry in numbered for period in entry.dates])
+        self.quotes.extend([(number, quote) for number, entry in numbered for quote in entry.quotes])
+        sections, places, earlier = zip(*(self._follow(number, entry) for number, entry in numbered), strict=True)
+        self.section.extend(sections)
+        self.place.extend(places)
+        self.before.extend(earlier)
 
-    def _embed_parts(self, passages: Sequence[Passage], embed: Embed) -> None:
-        self.span_vectors.extend(embed([(p.origins[0], span.text) for p in passages for span in p.spans]))
-        fresh: dict[str, tuple[str, str]] = {}
-        for passage in passages:
-            text = passage.text
-            for word in content_words(text):
-                # A word that is only ever capitalised is a name, and a name has no near words.
-                if stem(word) not in self._embedded_terms and word.isalpha() and word in text:
-                    fresh.setdefault(stem(word), (passage.origins[0], word))
-        self.word_vectors.extend(embed(list(fresh.values())))
-        self.word_terms += fresh
-        self._embedded_terms.update(fresh)
+    def _add_vectors(self, entries: Sequence[IndexEntry], vectors: Vectors) -> None:
+        counts = np.array([len(entry.asks) for entry in entries])
+        starts = np.cumsum(counts) - counts
+        own = np.zeros(len(vectors), np.bool_)
+        own[starts + np.arange(len(entries))] = True
+        self.first_span.extend(starts + len(self.span_vectors))
+        self.vectors.extend(vectors[own])
+        self.span_vectors.extend(vectors[~own])
 
-    def _add_words(self, number: int, passage: Passage) -> None:
-        counts = Counter(terms(passage.labelled))
-        self.length.extend(counts.total())
-        self.tokens.extend(sum(span.tokens for span in passage.spans))
-        implied = terms(" ".join(f"{fact.subject} {fact.relation} {fact.object}" for fact in passage.facts))
-        for term, times in (counts | Counter(set(implied))).items():
-            self.terms.add(term, number, times)
-        for term, synset in {(stem(s.word.casefold()), s.synset) for span in passage.spans for s in span.senses}:
-            self.sensed.add(term, number)
-            self.senses.add((term, synset), number)
-            self.synsets.add(synset, number)
+    def _add_words(self, entries: Sequence[IndexEntry], positions: Sequence[int], embed: EmbedWords) -> None:
+        """One word stands for all of its stem."""
+        fresh = {}
+        for entry, position in zip(entries, positions, strict=True):
+            for word in entry.words.split():
+                if (term := stem(word)) not in self._words:
+                    self._words.add(term)
+                    self.word_terms.append(term)
+                    fresh[word] = position
+        self.word_vectors.extend(embed(fresh))
 
-    def _add_names(self, number: int, passage: Passage) -> None:
-        if author := name_key(passage.source.author):
-            for key in {author, author.split()[0]}:
-                self.authors.add(key, number)
-        names = {name for span in passage.spans for name in span.names}
-        for name in names.union(passage.titles):
-            self.names.add(name, number)
-        for name in passage.subjects:
-            self.subjects.add(name, number)
-        capitals = {word.casefold() for span in passage.spans for word in span.text.split()[1:] if word.istitle()}
-        proper = sum(
-            name not in self.authors and any(c.startswith(name.split()[0]) for c in capitals) for name in names
-        )
-        self.detail.extend((min(proper, 2) / 2 + (not passage.spans[-1].asks)) / 2)
+    def _add_keys(self, numbered: Sequence[tuple[int, IndexEntry]]) -> None:
+        detail = []
+        for number, entry in numbered:
+            self.terms.add(entry.terms.split(), number)
+            self.names.add(entry.names, number)
+            self.subjects.add(entry.subjects, number)
+            self.labels.add(entry.labels, number)
+            if entry.author:
+                self.authors.add({entry.author, entry.author.split()[0]}, number)
+            for term, synset in entry.senses:
+                self.sensed.add([term], number)
+                self.senses.add([(term, synset)], number)
+                self.synsets.add([synset], number)
+            if entry.replaces or entry.keeps:
+                self.rulings[number] = entry.replaces, entry.keeps
+            proper = sum(name not in self.authors for name in entry.proper)
+            detail.append((min(proper, 2) / 2 + (not entry.asks[-1])) / 2)
+        self.detail.extend(detail)
 
-    def _add_place(self, number: int, passage: Passage) -> None:
-        source = passage.source
-        key = ("section", source.section) if source.section else ("source", source.id)
-        section, before, place = self._sections.get(key, (len(self._sections), NONE, 0))
-        self._sections[key] = section, number, place + 1
-        self.section.extend(section)
-        self.before.extend(before)
-        self.place.extend(place)
-        self.first_span.extend(len(self.span_asks))
-        self.span_asks.extend([span.asks for span in passage.spans])
+    def _add_columns(self, entries: Sequence[IndexEntry]) -> None:
+        self.length.extend([entry.length for entry in entries])
+        self.tokens.extend([entry.tokens for entry in entries])
+        self.written.extend([entry.written for entry in entries])
+        self.day.extend([entry.day for entry in entries])
+        self.by_machine.extend([entry.by_machine for entry in entries])
+        self.spoken.extend([bool(entry.author) and entry.section.startswith("section") for entry in entries])
+        self.span_asks.extend([asks for entry in entries for asks in entry.asks])
+        self.span_keys.extend([key for entry in entries for key in entry.keys])
+        self.claims += [entry.claims for entry in entries]
+        self.size += sum(len(entry.claims) or 1 for entry in entries)
 
-    def _add_time(self, number: int, passage: Passage) -> None:
-        today = passage.source.time.date() if passage.source.time else None
-        self.day.extend(today.toordinal() if today else NONE)
-        periods = {mention.period for mention in find_dates(passage.text, today)}
-        self.dates.extend([(number, period.first.toordinal(), period.last.toordinal()) for period in periods])
+    def _follow(self, number: int, entry: IndexEntry) -> tuple[int, int, int]:
+        """The passage's section, which is known by its first passage, its place there, and the passage before it."""
+        section, place, before = self._sections.get(entry.section, (number, 0, NONE))
+        if place and not place % LONGEST_SECTION:
+            section = number
+        self._sections[entry.section] = section, place + 1, number
+        return section, place, before

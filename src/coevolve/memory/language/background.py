@@ -58,7 +58,8 @@ class DiscourseHistory:
         self._sole: dict[tuple[str, tuple[str, ...]], tuple[str, ...]] = {}
 
     def note(self, source: Source, reading: Reading) -> None:
-        thread = self.threads[source.section]
+        # A source in no section has no past, and is nothing else's.
+        thread = self.threads[source.section] if source.section else Thread()
         if source.author and source.author not in list(thread.authors)[-1:]:
             thread.authors.append(source.author)
         facts = defaultdict(list)

@@ -6,7 +6,7 @@ from typing import Any
 from coevolve.memory.language import lexicon
 from coevolve.memory.language.clauses import Clause, child, is_plural, nominal
 from coevolve.memory.language.inflection import inflected
-from coevolve.memory.language.lexicon import Change
+from coevolve.memory.language.lexicon import StateChange
 from coevolve.memory.language.open_facts import OpenFact, Words
 from coevolve.memory.language.wordnet import Field, wordnet
 
@@ -45,9 +45,9 @@ def states(clause: Clause, *, before: bool, **fields: Any) -> Iterator[OpenFact]
         yield clause.parsed.claim(holder, verb, rest, negated=not holds, exclusive=exclusive, **fields)
 
 
-def _from_adjective(clause: Clause) -> list[Change]:
+def _from_adjective(clause: Clause) -> list[StateChange]:
     """To dry is to make or become dry. WordNet files such verbs under change, and has the adjective."""
     adjectives = wordnet().senses(clause.lemma, "adj")
     if adjectives and adjectives[0].count and wordnet().field(clause.lemma, "verb") == Field.VERB_OF_CHANGE:
-        return [Change("be", clause.lemma, True, True)]
+        return [StateChange("be", clause.lemma, True, True)]
     return []

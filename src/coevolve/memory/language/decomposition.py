@@ -11,6 +11,7 @@ from coevolve.memory.language.inferences import inferred
 from coevolve.memory.language.open_facts import OpenFact, ParsedSentence
 from coevolve.memory.language.parsing import parse, sentences
 from coevolve.memory.language.presuppositions import presupposed
+from coevolve.memory.language.prose import LONGEST_SENTENCE, has_markup, is_english
 from coevolve.memory.language.referents import Reference, names, references
 from coevolve.memory.language.triples import stated
 from coevolve.memory.stages import Settings, Tools
@@ -19,8 +20,6 @@ from coevolve.memory.words import words
 if TYPE_CHECKING:
     from spacy.tokens import Doc
 
-# Clauses nest, so the claims of a "sentence" such as a table or a log would grow with the square of its length.
-LONGEST_SENTENCE = 150
 NOBODY = ("", "that", "this", "which", "what", "who")
 
 
@@ -44,18 +43,31 @@ class Decomposer:
 
 async def _decomposed(doc: "Doc", source: Source, settings: Settings, tools: Tools) -> Decomposition:
     parses = [ParsedSentence(span, index, source) for index, span in enumerate(sentences(doc))]
-    prose = [parsed for parsed in parses if len(parsed.span) <= LONGEST_SENTENCE]
-    if len(prose) < len(parses):
-        tools.warn(f"No facts are drawn from a sentence of more than {LONGEST_SENTENCE} words. It is still searched.")
+    prose = [parsed for parsed in parses if _is_readable(parsed, tools)]
     claims = [claim for parsed in prose for rule in (stated, presupposed, inferred) for claim in rule(parsed)]
     claims += await suggested(parses, "presupposed", settings["presupposition_prompt"], tools)
     claims += await suggested(parses, "inferred", settings["inference_prompt"], tools)
     return Decomposition(tuple(map(_sentence, parses)), _kept(claims, settings), tuple(references(prose)))
 
 
+def _is_readable(parsed: ParsedSentence, tools: Tools) -> bool:
+    if has_markup(parsed.span):
+        return False
+    if not is_english(parsed.span):
+        tools.warn(
+            "Some text is not English. It is searched whole, by its words and its embedding, and gives no facts."
+        )
+        return False
+    if len(parsed.span) > LONGEST_SENTENCE:
+        tools.warn(f"No facts are drawn from a sentence of more than {LONGEST_SENTENCE} words. It is still searched.")
+        return False
+    return True
+
+
 def _sentence(parsed: ParsedSentence) -> Sentence:
     speaker = [parsed.source.author] if any(map(parsed.is_named_speaker, parsed.span)) else []
-    return Sentence(parsed.span.start_char, parsed.span.end_char, tuple(dict.fromkeys([*speaker, *names(parsed.span)])))
+    entities = tuple(dict.fromkeys([*speaker, *names(parsed.span)]))
+    return Sentence(parsed.span.start_char, parsed.span.end_char, entities, request=parsed.is_request)
 
 
 def _kept(claims: Iterable[OpenFact], settings: Settings) -> tuple[OpenFact, ...]:

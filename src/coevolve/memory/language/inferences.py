@@ -9,11 +9,8 @@ from coevolve.memory.language.clauses import Clause, child, clauses, nominal
 from coevolve.memory.language.open_facts import OpenFact, ParsedSentence, Words
 from coevolve.memory.language.presuppositions import past
 from coevolve.memory.language.triples import SURE, standing
-from coevolve.memory.language.wordnet import ENTAILS, wordnet
 
-ENTAILED, LIKELY, SUGGESTED = 0.85, 0.65, 0.35
-# A word is taken in its first sense only where annotators found that sense this often.
-USUAL_SHARE = 0.7
+ENTAILED, LIKELY = 0.85, 0.65
 
 
 def inferred(parsed: ParsedSentence) -> list[OpenFact]:
@@ -62,17 +59,4 @@ def _not_all(clause: Clause) -> Iterator[OpenFact]:
         yield clause.parsed.claim(subject, clause.relation(), clause.rest, **_drawn(LIKELY))
 
 
-def _entailment(clause: Clause) -> Iterator[OpenFact]:
-    """One who snores sleeps, as WordNet has it."""
-    senses = wordnet().senses(clause.lemma, "verb")
-    if not senses or clause.negated or clause.passive or clause.lemma in lexicon.CHANGES:
-        return
-    if senses[0].count + 1 >= USUAL_SHARE * sum(sense.count + 1 for sense in senses):
-        tense = "past" if clause.verb.tag_ in ("VBD", "VBN") else "present"
-        for entailed in wordnet().related(senses[0].address, ENTAILS)[:1]:
-            verb, *particles = entailed.words[0].split()
-            relation = " ".join([clause.form(verb, tense), *particles])
-            yield clause.parsed.claim(clause.subject, relation, **_drawn(SUGGESTED, time=clause.time))
-
-
-RULES: tuple[Callable[[Clause], Iterator[OpenFact]], ...] = (_outcome, _later_state, _not_all, _entailment)
+RULES: tuple[Callable[[Clause], Iterator[OpenFact]], ...] = (_outcome, _later_state, _not_all)

@@ -27,7 +27,7 @@ OWN_TOPIC, NEAR_TOPIC, LINKED_SENSES = 0.08, 0.05, 0.27
 FRAME, WORD_BEFORE, WORD_AFTER, NAME_IN_LOWER_CASE = 0.8, 0.4, 0.8, -2.7
 
 
-class Clues(NamedTuple):
+class SenseClues(NamedTuple):
     """For one sense of one word: how common it is, and how it fits the words nearby, the passage and the grammar."""
 
     prior: float
@@ -51,13 +51,13 @@ class Lesk:
                 self._likely[sense.address][sense.lemma] = (sense.count + UNSEEN_COUNT) / total
         self._topics: dict[WordSense, float] = {}
 
-    def clues(self, target: Target, window: int) -> list[Clues]:
+    def clues(self, target: Target, window: int) -> list[SenseClues]:
         """For each sense, with `window` words on each side as the context."""
         first, last = (bisect_left(self._places, place) for place in (target.span.start, target.span.end))
         around = [*self._terms[max(0, first - window) : first], *self._terms[last : last + window]]
         nearby = {term: 1.0 for word in around for term in word}
         return [
-            Clues(_prior(sense), _overlap(sense, nearby), self._topical(sense), _grammar(sense, target.span))
+            SenseClues(_prior(sense), _overlap(sense, nearby), self._topical(sense), _grammar(sense, target.span))
             for sense in target.senses
         ]
 

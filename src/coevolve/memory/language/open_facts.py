@@ -73,6 +73,12 @@ class ParsedSentence:
         return self.span.text.rstrip(" \n\t\"'”’)!").endswith("?")
 
     @cached_property
+    def is_request(self) -> bool:
+        """An imperative: its main verb is bare, and has no subject."""
+        root = self.span.root
+        return root.tag_ == "VB" and not any(each.dep_.startswith(("nsubj", "expl")) for each in root.children)
+
+    @cached_property
     def dates(self) -> list[DateMention]:
         return find_dates(self.span.text, self.source.time.date() if self.source.time else None)
 

@@ -1,5 +1,6 @@
 """The spaCy parse that the stages share."""
 
+import re
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ MODEL = "en_core_web_sm"
 PIECE_CHARACTERS = 20_000  # The parser's memory grows with the length of a text.
 KEPT_TOKENS = 500_000  # About 100 MB.
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _kept: OrderedDict[str, "Doc"] = OrderedDict()
 _kept_tokens = 0
 _parsing = threading.Lock()
@@ -49,9 +51,9 @@ def parse(texts: Sequence[str]) -> list["Doc"]:
 
 
 def _parsed(texts: Sequence[str]) -> list["Doc"]:
-    # spaCy cannot hash half of a surrogate pair. Its stand-in is one character too, so offsets hold.
-    pieces = [split(text.encode(errors="replace").decode(), PIECE_CHARACTERS, len) or [""] for text in texts]
-    stream = pipeline().pipe((piece for parts in pieces for piece in parts), batch_size=32)
+    # spaCy cannot hash half of a surrogate pair. A space is one character too, so offsets hold.
+    pieces = [split(_SURROGATE.sub(" ", text), PIECE_CHARACTERS, len) or [""] for text in texts]
+    stream = pipeline().pipe((_tokenized(piece) for parts in pieces for piece in parts), batch_size=32)
     from spacy.tokens import Doc
 
     docs = []
@@ -61,6 +63,15 @@ def _parsed(texts: Sequence[str]) -> list["Doc"]:
             doc.tensor = doc.tensor[:0].copy()
         docs.append(own[0] if len(own) == 1 else Doc.from_docs(own, ensure_whitespace=False))
     return docs
+
+
+def _tokenized(text: str) -> "Doc":
+    """No sentence runs across a blank line."""
+    doc = pipeline().make_doc(text)
+    for token in doc[1:] if "\n\n" in text else ():
+        if "\n\n" in token.nbor(-1).text:
+            token.is_sent_start = True
+    return doc
 
 
 def sentences(doc: "Doc") -> list["Span"]:

@@ -31,7 +31,7 @@ AGREEMENT = {
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class Antecedent:
     """`head` is its main word, and `distance` counts the mentions between it and the pronoun."""
 
     name: str
@@ -49,7 +49,7 @@ class Reference:
     start: int
     sentence: int
     predicate: str = ""
-    candidates: tuple[Candidate, ...] = ()
+    candidates: tuple[Antecedent, ...] = ()
     barred: tuple[str, ...] = ()
 
 
@@ -155,7 +155,7 @@ def _reference(pronoun: "Token", parsed: ParsedSentence, mentions: Sequence[_Men
     fellows = [] if pronoun.tag_ == "PRP$" else [Clause(verb, parsed).head, child(verb, "dobj")]
     places = {fellow.i for fellow in fellows if fellow is not None}
     barred = tuple(mention.name for mention in mentions if mention.token.i in places)
-    candidates: dict[str, Candidate] = {}
+    candidates: dict[str, Antecedent] = {}
     for distance, mention in enumerate(reversed(mentions)):
         agreement = AGREEMENT[pronoun.lower_].get(mention.kind, 0.0)
         if (
@@ -166,8 +166,8 @@ def _reference(pronoun: "Token", parsed: ParsedSentence, mentions: Sequence[_Men
         ):
             salience = agreement * SALIENCE.get(mention.token.dep_, OTHER_SALIENCE)
             salience *= FADING ** (parsed.index - mention.sentence)
-            known = candidates.get(mention.name, Candidate(mention.name, mention.token.text, 0.0, distance))
-            candidates[mention.name] = Candidate(known.name, known.head, known.salience + salience, known.distance)
+            known = candidates.get(mention.name, Antecedent(mention.name, mention.token.text, 0.0, distance))
+            candidates[mention.name] = Antecedent(known.name, known.head, known.salience + salience, known.distance)
     best = sorted(candidates.values(), key=lambda candidate: -candidate.salience)[:MOST_CANDIDATES]
     about = pronoun.head if pronoun.tag_ == "PRP$" else child(verb, "acomp", "attr") or verb
     return Reference(pronoun.lower_, pronoun.idx, parsed.index, about.lemma_.lower(), tuple(best), barred)

@@ -15,7 +15,7 @@ HUB_LINKS = 60
 
 
 @dataclass(frozen=True, slots=True)
-class Signature:
+class SenseSignature:
     """Terms with weights: high for a rare term, and lower in a long signature, which meets any text more often."""
 
     weights: Mapping[str, float]
@@ -29,9 +29,9 @@ class Signature:
 class Signatures:
     """`near` is of the meanings one link away, and `wide` of those two links away."""
 
-    own: Signature
-    near: Signature
-    wide: Signature
+    own: SenseSignature
+    near: SenseSignature
+    wide: SenseSignature
 
 
 @lru_cache(maxsize=1 << 14)
@@ -45,9 +45,9 @@ def signatures(address: Address, lemma: str) -> Signatures:
         _counts(wide - near - {address}, lemma),
     )
     return Signatures(
-        Signature({term: rarity(term) / math.sqrt(len(own) + 3) for term in own}),
-        Signature({term: rarity(term) / math.sqrt(len(near_counts) + 10) for term in near_counts}),
-        Signature(
+        SenseSignature({term: rarity(term) / math.sqrt(len(own) + 3) for term in own}),
+        SenseSignature({term: rarity(term) / math.sqrt(len(near_counts) + 10) for term in near_counts}),
+        SenseSignature(
             {term: rarity(term) * math.log1p(n) / math.log(len(wide_counts) + 10) for term, n in wide_counts.items()}
         ),
     )

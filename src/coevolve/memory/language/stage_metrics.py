@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import date, datetime
 from typing import Any
 
@@ -76,7 +77,8 @@ class WeightingMetric:
             raise ValueError("knowledge_base must be a list of the texts that are read first.")
 
     async def score(self, case: Case, config: Config, tools: Tools, results: Results) -> dict[str, Any]:
-        sources = [*map(Source, case.get("knowledge_base", ())), _source(case)]
+        texts = [*map(Source, case.get("knowledge_base", ())), _source(case)]
+        sources = [replace(source, section="case") for source in texts]
         senses, parts = await results(WordSenses(), sources), await results(Decomposer(), sources)
         discourse, settings = Discourse(), config["weighting"]
         for earlier in zip(sources[:-1], senses, parts, strict=False):

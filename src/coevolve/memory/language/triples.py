@@ -35,6 +35,8 @@ def standing(clause: Clause) -> tuple[str, float] | None:
         return clause.modal or "might", SUPPOSED
     if any(each.dep_ == "advcl" and Clause(each, clause.parsed).marker in lexicon.SUPPOSING for each in verb.children):
         return clause.modal.replace("will", "would") or "would", SUPPOSED
+    if clause.parsed.is_request and verb.dep_ in ("relcl", "acl"):  # It describes something that is yet to be made.
+        return clause.modal or "would", SUPPOSED
     if clause.cleft:
         return None if clause.cleft.negated else standing(clause.cleft)
     if outer and verb.dep_ == "conj" and verb.head.pos_ in ("VERB", "AUX"):
@@ -69,7 +71,7 @@ def _triples(clause: Clause) -> Iterator[OpenFact]:
 
 def _objects(clause: Clause) -> Iterator[tuple[str, Words, bool]]:
     """The words that belong to the relation, the object, and whether there can be only one such object."""
-    parts = [part for part in clause.complements if not _only_dates(part, clause.parsed)] or clause.complements
+    parts = [part for part in clause.complements if not _only_tells_when(part, clause.parsed)] or clause.complements
     if parts and all(part.dep_ in ("prep", "agent") for part in parts):
         for part in parts:
             link, *words = clause.words_of(part)
@@ -85,8 +87,10 @@ def _objects(clause: Clause) -> Iterator[tuple[str, Words, bool]]:
         yield "", words, _is_defined(clause) or _is_exclusive(clause, "", None)
 
 
-def _only_dates(part: "Token", parsed: ParsedSentence) -> bool:
+def _only_tells_when(part: "Token", parsed: ParsedSentence) -> bool:
     """ "In May" and "yesterday" go into a fact's time. "Since May" says more than that, and stays."""
+    if part.lower_ in ("now", "nowadays", "currently") and not part.n_lefts:
+        return True
     if part.dep_ not in ("prep", "npadvmod", "advmod") or not parsed.dates:
         return False
     return all(parsed.date_at(token) or token.lower_ in ("in", "on", "during", "the") for token in part.subtree)

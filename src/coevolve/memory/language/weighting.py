@@ -18,7 +18,7 @@ from coevolve.memory.language.referents import (
     MOST_CANDIDATES,
     OTHER_SALIENCE,
     SENTENCES_BACK,
-    Candidate,
+    Antecedent,
     Reference,
     kind_of,
 )
@@ -99,7 +99,7 @@ class Discourse:
             for pronoun in claim.pronouns:
                 claims[pronoun.start].append(claim)
         choices: list[Choice] = []
-        carried: dict[str, tuple[int, Candidate]] = {}
+        carried: dict[str, tuple[int, Antecedent]] = {}
         for reference in decomposition.references:
             if reference.word in HEARER:
                 others = [author for author in thread.authors if source.author and author != source.author]
@@ -112,7 +112,7 @@ class Discourse:
         return choices
 
     def _referent_branches(
-        self, reference: Reference, candidates: Sequence[Candidate], claims: Sequence[OpenFact], tools: Tools
+        self, reference: Reference, candidates: Sequence[Antecedent], claims: Sequence[OpenFact], tools: Tools
     ) -> Iterator[Branch]:
         if len(candidates) == 1:
             yield Branch(candidates[0].name, 1.0)
@@ -137,7 +137,7 @@ class Discourse:
         return self._known.threads.get(source.section) or Thread()
 
 
-def _cue(candidate: Candidate) -> str:
+def _cue(candidate: Antecedent) -> str:
     """The word that tells most of a referent: a given name or a title, or the head of a description."""
     return candidate.head if candidate.head.islower() else candidate.name.split()[0]
 
@@ -146,18 +146,20 @@ def _family(pronoun: str) -> str:
     return "she" if pronoun in SHE else "he" if pronoun in HE else pronoun[:2]
 
 
-def _candidates(reference: Reference, thread: Thread, carried: Mapping[str, tuple[int, Candidate]]) -> list[Candidate]:
-    """Those of the text itself, the one that the last such pronoun stood for, and those of the texts just before."""
+def _candidates(
+    reference: Reference, thread: Thread, carried: Mapping[str, tuple[int, Antecedent]]
+) -> list[Antecedent]:
+    """Those of the text itself and the one that the last such pronoun stood for, or else those of the thread."""
     found = list(reference.candidates)
     if last := carried.get(_family(reference.word)):
         found.append(replace(last[1], salience=FADING ** (reference.sentence - last[0]), distance=0))
-    for distance, mention in enumerate(reversed(thread.mentions), len(reference.candidates)):
+    for distance, mention in enumerate(() if found else reversed(thread.mentions)):
         back = thread.sentences - mention.sentence + reference.sentence + 1
         agreement = AGREEMENT[reference.word].get(kind_of(mention.name, after=mention.after), 0.0)
         if agreement and back <= SENTENCES_BACK:
             salience = agreement * (1.0 if mention.is_subject else 2 * OTHER_SALIENCE) * FADING**back
-            found.append(Candidate(mention.name, mention.name.split()[-1], salience, distance))
-    merged: dict[str, Candidate] = {}
+            found.append(Antecedent(mention.name, mention.name.split()[-1], salience, distance))
+    merged: dict[str, Antecedent] = {}
     for candidate in found:
         # Those who are talking call each other "I" and "you".
         if candidate.name not in (*reference.barred, *thread.authors):

@@ -28,7 +28,7 @@ POS_OF: dict[str, Pos] = dict(zip("nvars12345", (*PARTS, "adj") * 2, strict=True
 SYSTEM_FOLDER = Path("/usr/share/wordnet")
 INSTALL = "Get it with: python -m nltk.downloader wordnet (or: apt install wordnet-base wordnet-sense-index)"
 
-ANTONYM, ENTAILS = "!", "*"
+ANTONYM = "!"
 
 
 class Field(IntEnum):
@@ -120,9 +120,6 @@ class WordNet:
     def _name(self, address: Address) -> str:
         """The sense key of a meaning's first word: an id that synonyms share."""
         return self.members(address)[0].key
-
-    def related(self, address: Address, symbol: str) -> list[Synset]:
-        return [self.synset(link.address) for link in self.synset(address).links if link.symbol[0] == symbol]
 
     def glosses(self) -> Iterator[str]:
         for data in self._data.values():

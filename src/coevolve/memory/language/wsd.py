@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from coevolve.memory.facts import Source
 from coevolve.memory.language.glosses import gloss, second_opinions
-from coevolve.memory.language.lesk import Clues, Lesk
+from coevolve.memory.language.lesk import Lesk, SenseClues
 from coevolve.memory.language.parsing import parse
 from coevolve.memory.language.prompts import request, usable
 from coevolve.memory.language.signatures import rarity
@@ -92,10 +92,12 @@ class WordSenses:
         ]
 
 
-def clues_of(doc: "Doc", targets: Sequence[Target], window: int) -> Iterator[list[Clues]]:
+def clues_of(doc: "Doc", targets: Sequence[Target], window: int) -> Iterator[list[SenseClues]]:
     for passage, own in _passages(doc, targets):
         lesk = Lesk(passage, own)
-        yield from (lesk.clues(target, window) if len(target.senses) > 1 else [Clues(0, 0, 0, 0)] for target in own)
+        yield from (
+            lesk.clues(target, window) if len(target.senses) > 1 else [SenseClues(0, 0, 0, 0)] for target in own
+        )
 
 
 def _passages(doc: "Doc", targets: Sequence[Target]) -> Iterator[tuple["Span", list[Target]]]:
@@ -106,18 +108,18 @@ def _passages(doc: "Doc", targets: Sequence[Target]) -> Iterator[tuple["Span", l
         yield doc[edges[part - 1] : edges[part]], list(own)
 
 
-def first_opinion(clues: Sequence[Clues] | Odds, settings: Settings) -> Odds:
-    odds: Odds = np.asarray(clues) @ np.array([settings[f"{clue}_weight"] for clue in Clues._fields], dtype=float)
+def first_opinion(clues: Sequence[SenseClues] | Odds, settings: Settings) -> Odds:
+    odds: Odds = np.asarray(clues) @ np.array([settings[f"{clue}_weight"] for clue in SenseClues._fields], dtype=float)
     return odds
 
 
-def doubts(clues: Sequence[Clues] | Odds, settings: Settings) -> bool:
+def doubts(clues: Sequence[SenseClues] | Odds, settings: Settings) -> bool:
     return bool(_softmax(first_opinion(clues, settings)).max() < settings["lesk_high_confidence"])
 
 
 def chances(
     targets: Sequence[Target],
-    clues: Sequence[Sequence[Clues] | Odds],
+    clues: Sequence[Sequence[SenseClues] | Odds],
     opinions: Sequence[Odds | None],
     settings: Settings,
 ) -> list[Odds]:
@@ -138,14 +140,14 @@ def chances(
     ]
 
 
-def word_of(target: Target, chance: Odds, clues: Sequence[Clues] | Odds, *, asked: bool = False) -> Word:
+def word_of(target: Target, chance: Odds, clues: Sequence[SenseClues] | Odds, *, asked: bool = False) -> Word:
     order = np.argsort(-chance, kind="stable")[:MOST_BRANCHES].tolist()
     branches = tuple(
         SenseBranch(
             target.senses[place].key,
             wordnet().name(target.senses[place].address),
             round(float(chance[place]), 4),
-            round(float(Clues(*clues[place]).overlap + Clues(*clues[place]).grammar), 3),
+            round(float(SenseClues(*clues[place]).overlap + SenseClues(*clues[place]).grammar), 3),
         )
         for place in order
         if place == order[0] or chance[place] >= LEAST_BRANCH
@@ -155,7 +157,7 @@ def word_of(target: Target, chance: Odds, clues: Sequence[Clues] | Odds, *, aske
 
 async def _settled(
     targets: Sequence[Target],
-    clues: Sequence[Sequence[Clues]],
+    clues: Sequence[Sequence[SenseClues]],
     opinions: Sequence[Odds | None],
     settings: Settings,
     tools: Tools,

@@ -9,13 +9,16 @@ from coevolve.memory.facts import Fact
 class Excerpt:
     """One line of a context: a triple, some sentences, or a distilled unit.
 
-    `sources` are the ids of the sources that it comes from. The best direct match has a `score` of about 1.
+    `sources` are the ids of the sources that it comes from. The best direct match has a `score` of about 1. `place` is
+    the title and the headings that it stands under, to cite. `replaced_by` is the id of the source that outdates it.
     """
 
     text: str
     sources: tuple[str, ...]
     facts: tuple[Fact, ...]
     score: float
+    place: str = ""
+    replaced_by: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,9 +1,18 @@
 """Facts and sentences as a context shows them."""
 
+import re
+from collections.abc import Sequence
+
 from coevolve.memory.dates import describe, find_dates
 from coevolve.memory.facts import Fact, Period, Source
+from coevolve.memory.indexing.passages import Passage, Span
 from coevolve.memory.language.inflection import base_form
+from coevolve.memory.words import terms, words
 
+GAP = " ... "
+QUOTED_WORDS = 16
+_LOGIC = re.compile(r"\b(?:not|no|only|if|until|before|after|because|or)\b")
+_PADDING = frozenset(terms("well oh yeah yes hey wow really actually anyway"))
 _AUXILIARIES = frozenset({"am", "is", "are", "was", "were"})
 _PERFECT = frozenset({"has", "have", "had"})
 _NOTES = {"stated": "", "presupposed": "taken for granted", "inferred": "likely"}
@@ -44,8 +53,40 @@ def with_dates(text: str, source: Source) -> str:
     return text
 
 
-def heading(source: Source) -> str:
-    """The line above whatever comes from one title and day. Empty for a source with neither."""
-    day = describe(Period(source.time.date(), source.time.date())) if source.time else ""
-    parts = [part for part in (" ".join(source.title.split()), day) if part]
+def heading(passage: Passage) -> str:
+    """The line above whatever comes from one place and day. Empty for a passage with neither."""
+    parts = [part for part in (passage.place, day_of(passage.source)) if part]
     return f"{', '.join(parts)}:" if parts else ""
+
+
+def day_of(source: Source) -> str:
+    return describe(Period(source.time.date(), source.time.date())) if source.time else ""
+
+
+def excerpt(passage: Passage, spans: Sequence[int]) -> str:
+    """These spans after their author's name, with their lines and their table's header. A gap is marked."""
+    text, previous = "", None
+    for number in spans:
+        span = passage.spans[number]
+        follows = previous == number - 1
+        if previous is not None:
+            text += "\n" if span.opens_line or not passage.spans[previous].is_sentence else " " if follows else GAP
+        if span.header and (previous is None or passage.spans[previous].header != span.header):
+            text += f"{span.header}\n"
+        text += with_dates(span.text, passage.source) if span.is_sentence else span.text
+        previous = number
+    author = " ".join(passage.source.author.split())
+    return f"{author}:{' ' if passage.spans[spans[0]].is_sentence else chr(10)}{text}" if author else text
+
+
+def replaced_note(successor: Passage, span: int, *, whole: bool) -> str:
+    words, day = successor.spans[span].text.split(), day_of(successor.source)
+    quote = " ".join(words[:QUOTED_WORDS] + ["..."] * (len(words) > QUOTED_WORDS))
+    return f' ({"past" if whole else "partly past"}: replaced{f" on {day}" if day else ""} by "{quote}")'
+
+
+def lost_words(span: Span, shown: str) -> set[str]:
+    """What a sentence says that this wording of it does not: a term, a denial or a condition."""
+    own = set(terms(span.text)) - _PADDING
+    logic = set(_LOGIC.findall(re.sub("n['’]t", " not", span.text.casefold())))
+    return (own - set(terms(shown))) | (logic - set(words(shown)))

@@ -1,131 +1,145 @@
-"""From ranked passages to the lines of each packing strategy."""
+"""From ranked passages to a packed context, with the newest version of the best match first."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import pairwise
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from numpy.typing import NDArray
 
 from coevolve.embeddings.embedder import Embedder
-from coevolve.memory.facts import Fact
-from coevolve.memory.indexing.beliefs import Beliefs
-from coevolve.memory.indexing.claims import SURE_ENOUGH, Claim
-from coevolve.memory.retrieval.packing import Line, Packed, line_cost, pack
+from coevolve.memory.facts import Revision
+from coevolve.memory.indexing.beliefs import Beliefs, StatementId
+from coevolve.memory.indexing.claims import Duplicates
+from coevolve.memory.retrieval.lines import ContextLines
+from coevolve.memory.retrieval.packing import ContextLine, Packed, pack
 from coevolve.memory.retrieval.question import Question
-from coevolve.memory.retrieval.rendering import clause, heading, predicate, with_dates
+from coevolve.memory.retrieval.rendering import excerpt
 from coevolve.memory.retrieval.search import Ranking, Search
+from coevolve.memory.retrieval.versions import StatementVersions
 from coevolve.memory.stages import Settings
-from coevolve.memory.words import terms
 
-# The least that a triple scores, as a share of its passage's score: the words of a question are often in one
-# sentence, and its answer in the next.
-TRIPLE_FLOOR = 0.5
-GAP = " ... "
+# The best line answers the question if it is this near in meaning, or holds this share of its words.
+NEAR_ENOUGH, WORDS_ENOUGH = 0.35, 0.5
 
 
 class Retriever:
-    """Retrieval for one question, under any settings. It is outdated once the beliefs take in more."""
+    """Retrieval for one question, under any settings. Only the passages that are `allowed` can be found."""
 
-    def __init__(self, question: Question, beliefs: Beliefs, embedder: Embedder) -> None:
-        self._search, self._beliefs, self._index = Search(question, beliefs), beliefs, beliefs.index
-        self._asked = frozenset(question.terms)
-        self._cost = line_cost(embedder.count_tokens)
-        self._excerpts: dict[tuple[int, int], Line] = {}
-        self._triples: dict[tuple[int, bool], list[tuple[Line, float]]] = {}
+    def __init__(
+        self, question: Question, beliefs: Beliefs, embedder: Embedder, allowed: NDArray[np.bool_] | None = None
+    ) -> None:
+        self.search = Search(question, beliefs, allowed)
+        self.versions = StatementVersions(self.search)
+        self._question, self._index, self._lines = question, beliefs.index, ContextLines(self.search, embedder)
 
     def retrieve(self, settings: Settings) -> Packed:
-        ranking, budget = self._search.ranking(settings), settings["token_budget"]
+        if not (ranking := self.search.ranking(self.search.direct(settings), settings)):
+            return Packed()
+        versions = self.versions.of(ranking[0][0])
+        ranking = self._led_by(versions, ranking)
         if settings["context_packing_strategy"] == "sentence_context":
-            room = min(settings["excerpt_tokens"], budget)
-            offered = ((self._excerpt(passage, room), score) for passage, score in ranking)
-            return pack(offered, budget, settings["max_triples"], self._cost)
-        ranked = sorted(self._offered_triples(ranking, settings), key=lambda offer: -offer[1])
-        return pack(ranked, budget, settings["max_triples"], self._cost)
+            offered = self._excerpts(ranking, dict(versions), settings)
+        else:
+            offered = self._triples(ranking, settings)
+        earlier = dict(versions[:-1] if self.search.beliefs.settings["on_conflict"] == "latest_wins" else ())
+        marked = (
+            (self._lines.as_earlier(line, earlier[line.order[0]]) if line.order[0] in earlier else line, score)
+            for line, score in offered
+        )
+        return pack(marked, settings["token_budget"], settings["max_triples"], self._lines.cost)
 
-    def _offered_triples(self, ranking: Ranking, settings: Settings) -> Iterator[tuple[Line, float]]:
-        by_entity = settings["context_packing_strategy"] == "hierarchical"
-        for passage, score in ranking[: 2 * settings["max_triples"]]:
+    def history(self, settings: Settings) -> list[Revision]:
+        """Every version of the best match, oldest first."""
+        direct = self.search.direct(settings)
+        versions = self.versions.of(int(direct.argmax())) if direct.any() else []
+        lines = [self._lines.sentences(passage, [span]) for passage, span in versions]
+        return [
+            Revision(
+                text=excerpt(line.passage, [span]),
+                source=line.sources[0],
+                time=line.passage.source.time,
+                replaced_by=line.replaced_by,
+            )
+            for line, (_, span) in zip(lines, versions, strict=True)
+        ]
+
+    def answers(self, packed: Packed) -> bool:
+        """Whether the best line bears on the question closely enough to stand for an answer."""
+        if not packed.lines or self._question.strange_names:
+            return False
+        search, matched = self.search, [line.order[0] for line in packed.lines[:2]]
+        nearness = max(search.nearness[row] for number in matched for row in self._index.spans(number))
+        covered = (search.idf @ search.matches[:, matched]).max() / (search.idf.sum() or 1)
+        is_near = self._question.above_unrelated(nearness) >= NEAR_ENOUGH
+        return bool(is_near or covered >= WORDS_ENOUGH or len(search.quoted))
+
+    def _led_by(self, versions: list[StatementId], ranking: Ranking) -> Ranking:
+        """A question about now is led by the newest version, and one about a former time by the one before that."""
+        (best, score), order = ranking[0], [each.passage for each in versions]
+        if self._question.about == "former":
+            leaders = [*reversed(order[:-1]), order[-1]]
+        elif self._question.about == "now" and not len(self.search.quoted):
+            leaders = [order[-1], best]
+        else:
+            leaders = [best]
+        first = dict.fromkeys([*leaders, *self.search.quoted.tolist()], score)
+        return [*first.items(), *((number, min(own, score)) for number, own in ranking if number not in first)]
+
+    def _excerpts(
+        self, ranking: Ranking, needed: Mapping[int, int], settings: Settings
+    ) -> Iterator[tuple[ContextLine, float]]:
+        """A greedy knapsack over spans, each worth its passage's score less what `sentence_focus` takes off.
+
+        The costs here are close but not exact, so the passages that got nothing follow, to fill any room that is left.
+        """
+        room, left = min(settings["excerpt_tokens"], settings["token_budget"]), settings["token_budget"]
+        chosen: defaultdict[int, list[int]] = defaultdict(list)
+        spent: Counter[int] = Counter()
+        headings: set[str] = set()
+        for _, number, spans in sorted(self._units(ranking, needed, room, settings), key=lambda unit: -unit[0]):
+            passage = self._index.passage(number)
+            cost = size = sum(passage.spans[span].tokens for span in spans)
+            if number not in chosen and (size <= left or not chosen):
+                line = self._lines.sentences(number, spans)
+                cost = line.cost + (0 if line.heading in headings else line.heading_cost)
+            fits = spent[number] + size <= room if number in chosen else len(chosen) < settings["max_triples"]
+            if fits and (cost <= left or not chosen):
+                chosen[number] += spans
+                spent[number] += size
+                headings.add(self._lines.sentences(number, spans).heading if len(chosen[number]) == len(spans) else "")
+                left -= cost + (len(chosen[number]) > len(spans))
+        yield from ((self._lines.sentences(n, sorted(chosen[n])), score) for n, score in ranking if n in chosen)
+        for number, score in ranking:
+            if number not in chosen and self._index.tokens.values[number] <= max(left, 0):
+                yield self._lines.sentences(number, range(len(self._index.spans(number)))), score
+
+    def _units(
+        self, ranking: Ranking, needed: Mapping[int, int], room: int, settings: Settings
+    ) -> Iterator[tuple[float, int, list[int]]]:
+        """What is packed or left out as one, with its worth. What a person said is not cut where it fits."""
+        for number, score in ranking[: 2 * settings["max_triples"]]:
+            passage = self._index.passage(number)
+            is_kept_whole = passage.is_note or len(passage.spans) == 1 or number in self.search.quoted
+            if is_kept_whole and self._index.tokens.values[number] <= room:
+                yield score, number, list(range(len(passage.spans)))
+                continue
+            shares = sorted(enumerate(self._lines.shares(number)), key=lambda pair: -pair[1])
+            for span, share in shares:
+                focus = 0.0 if needed.get(number) == span else settings["sentence_focus"]
+                yield score * (1 - focus * (1 - share)), number, [span]
+
+    def _triples(self, ranking: Ranking, settings: Settings) -> Iterator[tuple[ContextLine, float]]:
+        by_entity, offers = settings["context_packing_strategy"] == "hierarchical", []
+        for number, score in ranking[: 2 * settings["max_triples"]]:
             spent = 0
-            for line, share in self._triples_of(passage, by_entity):
-                if spent and (
-                    spent + line.cost > settings["excerpt_tokens"] or score * share < settings["min_relevance"]
-                ):
+            for line, share in self._lines.triples(number, by_entity=by_entity):
+                is_weak = score * share < settings["min_relevance"]
+                if spent and (is_weak or spent + line.cost > settings["excerpt_tokens"]):
                     break
                 spent += line.cost
-                yield line, score * share
-
-    def _excerpt(self, number: int, room: int) -> Line:
-        """The passage's most relevant sentences that fit, with the triples that show why it was found."""
-        key = number, min(room, int(self._index.tokens.values[number]))
-        if key not in self._excerpts:
-            passage, relevance = self._index.passages[number], self._relevance(number)
-            chosen: list[int] = []
-            spent = 0
-            for span in sorted(self._beliefs.held_spans(number), key=lambda span: -relevance[span]):
-                if not chosen or spent + passage.spans[span].tokens <= room:
-                    chosen.append(span)
-                    spent += passage.spans[span].tokens
-            self._excerpts[key] = self._sentences(number, sorted(chosen))
-        return self._excerpts[key]
-
-    def _sentences(self, number: int, spans: Sequence[int]) -> Line:
-        passage = self._index.passages[number]
-        source, told = passage.source, [self._told(number, span) for span in spans]
-        facts = [fact for each in told for fact, _ in each]
-        joints = ["", *(" " if after == before + 1 else GAP for before, after in pairwise(spans))]
-        text = with_dates("".join(j + passage.spans[s].text for j, s in zip(joints, spans, strict=True)), source)
-        text = f"{' '.join(source.author.split())}: {text}" if source.author else text
-        unseen = self._asked.difference(terms(f"{source.title} {text}"))
-        for fact in [fact for fact in facts if unseen and fact.confidence >= SURE_ENOUGH]:
-            if found := unseen.intersection(terms(f"{fact.subject} {fact.relation} {fact.object}")):
-                text, unseen = f"{text} [{clause(fact)}]", unseen - found
-        claims = frozenset(claim for each in told for _, claim in each)
-        text += " (disputed)" if any(map(self._beliefs.disputed, claims)) else ""
-        line = self._line(number, (number, spans[0]), text, heading(source))
-        whole = passage.whole and len(spans) == len(passage.spans)
-        return replace(line, facts=tuple(facts), claims=claims if all(told) else frozenset(), whole=whole)
-
-    def _triples_of(self, number: int, by_entity: bool) -> list[tuple[Line, float]]:
-        """Best first, each with its share of the passage's score. A statement that gave no triple stands for itself."""
-        if (number, by_entity) not in self._triples:
-            passage, relevance = self._index.passages[number], self._relevance(number)
-            offers: list[tuple[Line, float]] = []
-            for span in self._beliefs.held_spans(number):
-                told = self._told(number, span)
-                if not told and not (passage.spans[span].asks and len(passage.spans) > 1):
-                    offers.append((self._sentences(number, [span]), relevance[span]))
-                for place, (fact, claim) in enumerate(told):
-                    line = self._triple((number, span, place), fact, claim, told[0][0].subject if by_entity else None)
-                    offers.append((line, (relevance[span] + self._overlap(clause(fact))) * fact.confidence))
-            best = max((worth for _, worth in offers), default=0.0) or 1.0
-            shares = [(line, TRIPLE_FLOOR + (1 - TRIPLE_FLOOR) * worth / best) for line, worth in offers]
-            self._triples[number, by_entity] = sorted(shares, key=lambda offer: -offer[1])
-        return self._triples[number, by_entity]
-
-    def _triple(self, order: tuple[int, int, int], fact: Fact, claim: Claim, entity: str | None) -> Line:
-        above = heading(self._index.passages[order[0]].source)
-        text = clause(fact) + (" (disputed)" if self._beliefs.disputed(claim) else "")
-        if entity is not None:
-            text = f"- {predicate(fact) + text.removeprefix(clause(fact)) if fact.subject == entity else text}"
-            name = " ".join(entity.split())
-            above = f"{name} ({above.removesuffix(':')}):" if above and above != f"{name}:" else f"{name}:"
-        implied = entity is not None and fact.kind != "stated"
-        return replace(
-            self._line(order[0], order, text, above), facts=(fact,), claims=frozenset([claim]), implied=implied
-        )
-
-    def _line(self, number: int, order: tuple[int, ...], text: str, above: str) -> Line:
-        passage, cost = self._index.passages[number], self._cost
-        return Line(passage=passage, order=order, text=text, cost=cost(text), heading=above, heading_cost=cost(above))
-
-    def _told(self, number: int, span: int) -> list[tuple[Fact, Claim]]:
-        """The facts of a span that still hold, statements first."""
-        told = zip(self._index.passages[number].spans[span].facts, self._beliefs.claims[number][span], strict=True)
-        held = [(fact, claim) for fact, claim in told if not self._beliefs.outdated(claim)]
-        return sorted(held, key=lambda pair: pair[0].kind != "stated")
-
-    def _relevance(self, number: int) -> list[float]:
-        spans, first = self._index.passages[number].spans, int(self._index.first_span.values[number])
-        nearness = self._search.nearness[first : first + len(spans)].tolist()
-        return [max(near, 0.0) + self._overlap(span.text) for near, span in zip(nearness, spans, strict=True)]
-
-    def _overlap(self, text: str) -> float:
-        return len(self._asked.intersection(terms(text))) / (len(self._asked) or 1)
+                offers.append((line, score * share))
+        duplicates = Duplicates(self.search.beliefs.settings["merge_threshold"])
+        for line, score in sorted(offers, key=lambda offer: -offer[1]):
+            is_triple = len(line.order) == 3 and line.order[0] not in self.search.quoted
+            if not (is_triple and duplicates.repeats(line.facts[0], line.passage.source)):
+                yield line, score

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from coevolve.memory.components import SIGNAL_WEIGHTS
+from coevolve.memory.indexing.arrays import Scores
 from coevolve.memory.indexing.beliefs import Beliefs
-from coevolve.memory.indexing.column import Scores
 from coevolve.memory.retrieval.question import Question
 from coevolve.memory.retrieval.signals import scaled, signals_of
 from coevolve.memory.stages import Settings
@@ -19,6 +19,9 @@ Ranking: TypeAlias = list[tuple[int, float]]
 RANKED = 100
 # Below this cosine, a passage that shares no word with the question is about something else.
 UNRELATED = 0.2
+# What an outdated passage's score is multiplied by, and the least score of one whose very words are asked for.
+OUTDATED, QUOTED = 0.4, 0.999
+LEAST = 1e-6
 # A passage at 0.8 of the best score leads half as strongly: hops from a poor match mostly mislead.
 SHARPNESS = 3
 # A name in more passages than this says nothing about any two of them.
@@ -35,45 +38,60 @@ _USED = {
 
 class Search:
     """One question put to a memory as it stands. All the work that no setting changes is done once, so a tuning run
-    can rank it under thousands of configurations."""
+    can rank it under thousands of configurations. Only the passages that are `allowed` can be found."""
 
-    def __init__(self, question: Question, beliefs: Beliefs) -> None:
+    def __init__(self, question: Question, beliefs: Beliefs, allowed: NDArray[np.bool_] | None = None) -> None:
         self.question, self.beliefs, self.index = question, beliefs, beliefs.index
+        self.allowed = beliefs.kept if allowed is None else beliefs.kept & allowed
         signals = signals_of(question, self.index)
-        self.nearness = signals.nearness
-        self._matches, self._idf = signals.matches, signals.idf
-        self._by_word = np.stack([signals.by_word[name] for name in _WEIGHTS]).astype(np.float32, copy=False)
+        self.nearness, self.matches, self.idf = signals.nearness, signals.matches, signals.idf
+        self.by_word = np.stack([signals.by_word[name] for name in _WEIGHTS]).astype(np.float32, copy=False)
         self._sensed = [_WEIGHTS.index(name) for name in signals.by_sense]
         self._by_sense = np.array(list(signals.by_sense.values()), np.float32).reshape(-1, len(self.index))
-        self._standing = beliefs.standing()
         self._worded = signals.by_word["keyword_weight"] > 0
-        self._meant = signals.cosine > UNRELATED
-        named = sum(signals.by_word[name] for name in ("neighbour_weight", "author_weight", "subject_weight")) > 0
-        self._related = self._worded | self._meant | named | (signals.by_word["time_weight"] > UNRELATED)
+        self._meant = np.maximum(signals.cosine, signals.nearest) > UNRELATED
+        near = (signals.by_word["neighbour_weight"] > 0) | (signals.by_word["subject_weight"] > 0)
+        related = self._worded | self._meant | (signals.by_word["time_weight"] > UNRELATED)
+        self._related = related | (near & related.any())
+        passages, quotes = self.index.quotes.values.T
+        self.quoted = np.unique(passages[np.isin(quotes, question.quotes) & self.allowed[passages]])
+        """The passages whose very words the question is."""
+        self._outdated, self._current = self._replacements()
+        self._standing = self.allowed.astype(np.float32)
+        self._standing[self._outdated] *= OUTDATED
         self._links: dict[tuple[int, ...], tuple[NDArray[np.intp], Scores, Scores]] = {}
 
-    def ranking(self, settings: Settings) -> Ranking:
-        direct = self._direct(settings)
+    def ranking(self, direct: Scores, settings: Settings) -> Ranking:
         scores = direct.copy()
         ranking = self._hops(direct, scores, settings) if settings["hop_weight"] else []
-        rest = np.flatnonzero(scores >= max(settings["min_relevance"], 1e-6))
-        if len(rest) > RANKED:
-            rest = np.sort(rest[np.argpartition(scores[rest], -RANKED)[-RANKED:]])
-        rest = rest[np.argsort(-scores[rest], kind="stable")]
+        rest = best_of(scores, RANKED, max(settings["min_relevance"], LEAST))
         return ranking + list(zip(rest.tolist(), scores[rest].tolist(), strict=True))
 
-    def _direct(self, settings: Settings) -> Scores:
+    def direct(self, settings: Settings) -> Scores:
+        """Each passage's score before any hop. What replaced a passage scores at least as that one would have."""
         method = settings["search_method"]
         weights = np.array([settings[name] for name in _WEIGHTS], np.float32) * _USED[method]
         strict = settings["synset_filter_strictness"] * weights[self._sensed]
         weights[self._sensed] -= strict
-        scores = weights @ self._by_word + strict @ self._by_sense
+        scores = weights @ self.by_word + strict @ self._by_sense
         found = self._related if method == "hybrid" else self._meant if method == "semantic" else self._worded
         if method == "keyword" and self._sensed:
             exact = self._by_sense[self._sensed.index(_WEIGHTS.index("keyword_weight"))] > 0
             strictness = settings["synset_filter_strictness"]
             found = (found & (strictness < 1)) | (exact & (strictness > 0))
-        return scaled(np.maximum(scores, 0) * found * self._standing)
+        scores = np.maximum(scores, LEAST * weights.any()) * found
+        np.maximum.at(scores, self._current, scores[self._outdated])
+        scores = scaled(scores * self._standing)
+        scores[self.quoted] = np.maximum(scores[self.quoted], QUOTED)
+        return scores
+
+    def _replacements(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The passages that rank low as outdated, and the one that now holds for each. None do, for a former time."""
+        outdated, current = self.beliefs.outdated
+        applies = self.allowed[outdated] & self.allowed[current] & (self.question.about != "former")
+        if self.question.periods:
+            applies &= self.index.day.values[current] <= min(p.first.toordinal() for p in self.question.periods)
+        return outdated[applies], current[applies]
 
     def _hops(self, direct: Scores, scores: Scores, settings: Settings) -> Ranking:
         """Take the best passage out of `scores`, lift those that share an entity with it, and repeat."""
@@ -83,10 +101,12 @@ class Search:
         for _ in range(settings["max_hops"]):
             best = int(scores.argmax())
             score = float(scores[best])
-            if score < max(settings["min_relevance"], 1e-6):
+            if score < max(settings["min_relevance"], LEAST):
                 break
             ranking.append((best, score))
             scores[best] = -1
+            if self.index.spoken.values[best] and not settings["dialogue_hops"]:
+                continue
             paths[best] = (*paths.get(int(reached_from[best]), ()), best)
             trust = max(float(direct[best]) ** SHARPNESS, settings["hop_carry"] * min(score, 1) ** SHARPNESS)
             linked, link, unanswered = self._linked(paths[best])
@@ -109,7 +129,15 @@ class Search:
                 shared[self.index.names[name]] = about[self.index.subjects[name]] = self.index.rarity(name)
             link = (shared + ABOUT * about) * self._standing
             linked = np.flatnonzero(link > 0)
-            unanswered = self._idf * (1 - self._matches[:, list(path)].max(axis=1))
-            match = scaled(unanswered @ self._matches)[linked]
+            unanswered = self.idf * (1 - self.matches[:, list(path)].max(axis=1))
+            match = scaled(unanswered @ self.matches)[linked]
             self._links[path] = linked, link[linked], ANY_LINK + UNANSWERED * match
         return self._links[path]
+
+
+def best_of(scores: Scores, count: int, least: float) -> NDArray[np.intp]:
+    """The places of the highest scores from `least` up, best first, and the earlier first on a tie."""
+    found = np.flatnonzero(scores >= least)
+    if len(found) > count:
+        found = np.sort(found[np.argpartition(scores[found], -count)[-count:]])
+    return found[np.argsort(-scores[found], kind="stable")]

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coevolve.memory.indexing.column import Scores
-from coevolve.memory.indexing.index import NONE, Index
+from coevolve.memory.indexing.arrays import Scores
+from coevolve.memory.indexing.entries import NONE
+from coevolve.memory.indexing.index import PassageIndex, Postings
 from coevolve.memory.retrieval.question import Question
 
 BM25_SATURATION, BM25_LENGTH = 1.2, 0.75
@@ -31,7 +32,7 @@ class Signals:
     """`by_word` has every signal, by its weight's name. `by_sense` has those that differ when senses must agree.
 
     `matches` says how well each passage matches each of the question's terms, whose weights are `idf`. `nearness` is
-    each span's cosine with the question, and `cosine` each passage's.
+    each span's cosine with the question, `nearest` the highest in each passage, and `cosine` the passage's own.
     """
 
     by_word: Mapping[str, Scores]
@@ -39,11 +40,12 @@ class Signals:
     matches: Scores
     idf: Scores
     nearness: Scores
+    nearest: Scores
     cosine: Scores
 
 
-def signals_of(question: Question, index: Index) -> Signals:
-    counts = term_counts(question.terms, index)
+def signals_of(question: Question, index: PassageIndex) -> Signals:
+    counts = term_counts(question.terms, index.terms, len(index))
     idf = inverse_frequency(counts)
     near = _near_words(question, index)
     matches = np.maximum(counts > 0, near)
@@ -58,7 +60,10 @@ def signals_of(question: Question, index: Index) -> Signals:
     by_sense = _lexical(exact, agreeing, idf, meaning, index) if (exact != counts).any() else {}
     by_word |= {"semantic_weight": semantic, "sentence_weight": sentence, "reply_weight": reply}
     by_word |= _named(question, index) | _timely(question, index) | _priors(index)
-    return Signals(by_word=by_word, by_sense=by_sense, matches=matches, idf=idf, nearness=nearness, cosine=cosine)
+    nearest = np.maximum.reduceat(nearness, index.first_span.values)
+    return Signals(
+        by_word=by_word, by_sense=by_sense, matches=matches, idf=idf, nearness=nearness, nearest=nearest, cosine=cosine
+    )
 
 
 def scaled(scores: Scores) -> Scores:
@@ -67,10 +72,10 @@ def scaled(scores: Scores) -> Scores:
     return (scores / best if best > 0 else scores).astype(np.float32, copy=False)
 
 
-def term_counts(terms: tuple[str, ...], index: Index) -> Scores:
-    counts = np.zeros((len(terms), len(index)), np.float32)
+def term_counts(terms: tuple[str, ...], postings: Postings, passages: int) -> Scores:
+    counts = np.zeros((len(terms), passages), np.float32)
     for row, term in zip(counts, terms, strict=True):
-        row += np.bincount(index.terms[term], minlength=len(index))
+        row += np.bincount(postings[term], minlength=passages)
     return counts
 
 
@@ -79,13 +84,12 @@ def inverse_frequency(counts: Scores) -> Scores:
     return np.asarray(np.log1p((counts.shape[1] - holders + 0.5) / (holders + 0.5)), np.float32)
 
 
-def bm25(counts: Scores, idf: Scores, index: Index) -> Scores:
-    length = index.length.values
+def bm25(counts: Scores, idf: Scores, length: Scores) -> Scores:
     damping = BM25_SATURATION * (1 - BM25_LENGTH + BM25_LENGTH * length / max(length.mean(), 1))
     return np.asarray(idf @ (counts / (counts + damping)), np.float32)
 
 
-def _near_words(question: Question, index: Index) -> Scores:
+def _near_words(question: Question, index: PassageIndex) -> Scores:
     near = np.zeros((len(question.terms), len(index)), np.float32)
     cosines = (index.word_vectors.values @ question.word_vectors.T).T
     for row, cosine in zip(near, cosines, strict=True):
@@ -95,7 +99,7 @@ def _near_words(question: Question, index: Index) -> Scores:
     return np.minimum(near, 1)
 
 
-def _in_the_same_sense(counts: Scores, question: Question, index: Index) -> Scores:
+def _in_the_same_sense(counts: Scores, question: Question, index: PassageIndex) -> Scores:
     """The counts without a word in another sense, and with a synonym in the same one."""
     exact = counts.copy()
     for row, given, term, synset in zip(exact, counts, question.terms, question.synsets, strict=True):
@@ -106,7 +110,7 @@ def _in_the_same_sense(counts: Scores, question: Question, index: Index) -> Scor
     return exact
 
 
-def _lexical(counts: Scores, matches: Scores, idf: Scores, meaning: Scores, index: Index) -> dict[str, Scores]:
+def _lexical(counts: Scores, matches: Scores, idf: Scores, meaning: Scores, index: PassageIndex) -> dict[str, Scores]:
     before = index.before.values
     later = np.flatnonzero(before != NONE)
     earlier = before[later]
@@ -119,7 +123,7 @@ def _lexical(counts: Scores, matches: Scores, idf: Scores, meaning: Scores, inde
     best = np.zeros(len(index), np.float32)
     np.maximum.at(best, index.section.values, scaled(coverage + 0.7 * meaning))
     return {
-        "keyword_weight": scaled(bm25(counts, idf, index)),
+        "keyword_weight": scaled(bm25(counts, idf, index.length.values)),
         "coverage_weight": coverage,
         "neighbour_weight": ((wide - own) / (own.max() or 1)).astype(np.float32),
         "section_weight": best[index.section.values],
@@ -131,7 +135,7 @@ def _above_the_mean(cosines: Scores) -> Scores:
     return scaled(np.maximum(cosines - max(usual, 0), 0))
 
 
-def _nearness(question: Question, index: Index, promise: Scores) -> Scores:
+def _nearness(question: Question, index: PassageIndex, promise: Scores) -> Scores:
     vectors = index.span_vectors.values
     if len(index) <= POOL:
         return np.asarray(vectors @ question.personal, np.float32)
@@ -143,7 +147,7 @@ def _nearness(question: Question, index: Index, promise: Scores) -> Scores:
     return nearness
 
 
-def _sentences(nearness: Scores, index: Index) -> tuple[Scores, Scores]:
+def _sentences(nearness: Scores, index: PassageIndex) -> tuple[Scores, Scores]:
     """A question in a passage speaks for the passage after it, which holds the answer."""
     asks, starts, before = index.span_asks.values, index.first_span.values, index.before.values
     stated = np.maximum.reduceat(np.where(asks, 0, nearness), starts)
@@ -153,16 +157,17 @@ def _sentences(nearness: Scores, index: Index) -> tuple[Scores, Scores]:
     return _above_the_mean(stated), np.maximum(replied, 0).astype(np.float32) / best
 
 
-def _named(question: Question, index: Index) -> dict[str, Scores]:
+def _named(question: Question, index: PassageIndex) -> dict[str, Scores]:
     subject, author = np.zeros((2, len(index)), np.float32)
     for name in question.names:
         subject[index.subjects[name]] += index.rarity(name)
     for place, name in reversed(list(enumerate(question.authors))):
         author[index.authors[name]] = LATER_AUTHOR if place else 1
-    return {"subject_weight": np.minimum(subject, 1), "author_weight": author}
+    role = (index.by_machine.values == question.asks_machine).astype(np.float32)
+    return {"subject_weight": np.minimum(subject, 1), "author_weight": author, "role_weight": role - role.max()}
 
 
-def _timely(question: Question, index: Index) -> dict[str, Scores]:
+def _timely(question: Question, index: PassageIndex) -> dict[str, Scores]:
     time, dated = np.zeros((2, len(index)), np.float32)
     day, (passage, first, last) = index.day.values, index.dates.values.T
     for period in question.periods:
@@ -175,7 +180,7 @@ def _timely(question: Question, index: Index) -> dict[str, Scores]:
     return {"time_weight": time, "date_weight": dated}
 
 
-def _priors(index: Index) -> dict[str, Scores]:
+def _priors(index: PassageIndex) -> dict[str, Scores]:
     """They hold for every question, and have a mean of 0, so that they lift no passage that matches nothing."""
     priors = {
         "detail_weight": index.detail.values,

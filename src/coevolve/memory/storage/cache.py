@@ -1,6 +1,6 @@
 """Where the results of stages are kept, so that each is worked out once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from coevolve.embeddings.backend import Vectors
 from coevolve.embeddings.embedder import Embedder
-from coevolve.memory.facts import Source
+from coevolve.memory.indexing.parts import Part
 
 T = TypeVar("T")
 
@@ -17,7 +17,7 @@ VERSIONS = 32
 
 
 class Version(NamedTuple):
-    """All that a result depends on besides its source. `chat` is the part that needs a chat model, and is empty with
+    """All that a result depends on besides its text. `chat` is the part that needs a chat model, and is empty with
     none."""
 
     stage: str
@@ -26,35 +26,48 @@ class Version(NamedTuple):
 
 
 class StageCache(Protocol):
-    def fetch(self, version: Version, kind: type[T], sources: Sequence[Source]) -> dict[Source, T]:
+    def fetch(self, version: Version, kind: type[T], parts: Sequence[Part]) -> dict[Part, T]:
         """The results that are cached."""
 
-    def keep(self, version: Version, kind: type[T], results: dict[Source, T]) -> None: ...
+    def keep(self, version: Version, kind: type[T], results: dict[Part, T]) -> None: ...
 
-    def embed(self, embedder: Embedder, texts: Sequence[tuple[str, str]]) -> Vectors:
-        """A vector for each pair of a source's id and a text from that source."""
+    def embed(self, embedder: Embedder, texts: Mapping[Part, Sequence[str]]) -> list[Vectors]:
+        """For each part, a row for each of its texts, which are documents."""
+
+    def embed_words(self, embedder: Embedder, words: Mapping[str, int]) -> Vectors:
+        """A row for each word or phrase, to compare with others. With each comes the position of a source of it."""
 
 
 @dataclass
 class InMemoryCache:
-    """A cache that lasts as long as the process. It holds many versions, as a tuning run moves among them."""
+    """It lasts as long as the process, and holds many versions, as a tuning run moves among them."""
 
-    results: dict[Version, dict[Source, Any]] = field(default_factory=dict)
-    vectors: dict[str, dict[str, Vectors]] = field(default_factory=dict)
+    results: dict[Version, dict[Part, Any]] = field(default_factory=dict)
+    vectors: dict[tuple[str, str], dict[str, Vectors]] = field(default_factory=dict)
 
-    def fetch(self, version: Version, kind: type[T], sources: Sequence[Source]) -> dict[Source, T]:
+    def fetch(self, version: Version, kind: type[T], parts: Sequence[Part]) -> dict[Part, T]:
         if known := self.results.pop(version, {}):
             self.results[version] = known
-        return {source: known[source] for source in sources if source in known}
+        return {part: known[part] for part in parts if part in known}
 
-    def keep(self, version: Version, kind: type[T], results: dict[Source, T]) -> None:
+    def keep(self, version: Version, kind: type[T], results: dict[Part, T]) -> None:
         self.results[version] = self.results.pop(version, {})
         self.results[version].update(results)
         for old in [each for each in self.results if each.stage == version.stage][:-VERSIONS]:
             del self.results[old]
 
-    def embed(self, embedder: Embedder, texts: Sequence[tuple[str, str]]) -> Vectors:
-        known = self.vectors.setdefault(embedder.key, {})
-        if missing := [text for _, text in texts if text not in known]:
+    def embed(self, embedder: Embedder, texts: Mapping[Part, Sequence[str]]) -> list[Vectors]:
+        known = self.vectors.setdefault((embedder.key, "documents"), {})
+        if missing := [text for own in texts.values() for text in own if text not in known]:
             known.update(zip(missing, embedder.embed(missing), strict=True))
-        return np.array([known[text] for _, text in texts], np.float32).reshape(-1, embedder.dimension)
+        return [_rows(known, own, embedder) for own in texts.values()]
+
+    def embed_words(self, embedder: Embedder, words: Mapping[str, int]) -> Vectors:
+        known = self.vectors.setdefault((embedder.key, "words"), {})
+        if missing := [word for word in words if word not in known]:
+            known.update(zip(missing, embedder.embed_queries(missing), strict=True))
+        return _rows(known, words, embedder)
+
+
+def _rows(known: Mapping[str, Vectors], texts: Iterable[str], embedder: Embedder) -> Vectors:
+    return np.array([known[text] for text in texts], np.float32).reshape(-1, embedder.dimension)

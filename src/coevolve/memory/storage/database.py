@@ -7,14 +7,16 @@ from importlib.resources import files
 from pathlib import Path
 
 from coevolve.core.errors import InputError, Outage
+from coevolve.memory.storage.migration import from_format_1
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"cevM")
 WAIT_SECONDS = 60
+AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 def connect(path: Path | None) -> sqlite3.Connection:
-    """Open or create the file. One that is newer or not a memory is refused before anything is written.
+    """Open, create or upgrade the file. One that is newer or not a memory is refused before anything is written.
 
     The rollback journal, unlike a write-ahead log, leaves a memory as one file that can be copied.
     """
@@ -31,6 +33,8 @@ def connect(path: Path | None) -> sqlite3.Connection:
                 f"{path} has format {version}, newer than the format {FORMAT} that this coevolve reads. "
                 "It was left as it is. Upgrade coevolve."
             )
+        if version < FORMAT:
+            db = _upgraded(db)
     except BaseException:
         db.close()
         raise
@@ -56,7 +60,7 @@ def explained(path: Path | None) -> Iterator[None]:
                 raise Outage(f"{path} cannot be written: {error}. Free some space, then try again.") from error
             case sqlite3.SQLITE_BUSY:
                 raise Outage(f"{path} is locked by another program. Wait for it, then try again.") from error
-            case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY:
+            case code if code in (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY) or "readonly" in str(error):
                 raise InputError(f"{path}: {error}. Name a file that you can write, in a folder that exists.") from None
             case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
                 raise InputError(
@@ -70,12 +74,35 @@ def _is_blank(db: sqlite3.Connection) -> bool:
     return bool(db.execute("SELECT count(*) = 0 FROM sqlite_master").fetchone()[0])
 
 
-def _create(db: sqlite3.Connection) -> None:
+def _schema() -> str:
     schema = files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")
-    marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
+    return f"{schema} PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
+
+
+def _create(db: sqlite3.Connection) -> None:
     try:
-        db.executescript(f"BEGIN IMMEDIATE; {schema} {marks} COMMIT;")
+        db.executescript(f"BEGIN IMMEDIATE; {_schema()} COMMIT;")
     except sqlite3.OperationalError:
         db.rollback()
         if _is_blank(db):  # Otherwise another process has just created it.
             raise
+
+
+def _upgraded(db: sqlite3.Connection) -> sqlite3.Connection:
+    """In one transaction. A file that cannot be written is upgraded in a copy, which refuses changes to its sources."""
+    try:
+        with transaction(db):
+            if db.execute("PRAGMA user_version").fetchone()[0] < FORMAT:  # Another process may have been first.
+                from_format_1(db, _schema())
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_READONLY:
+            raise
+        copy = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        db.backup(copy)
+        db.close()
+        copy = _upgraded(copy)
+        for change in ("INSERT", "UPDATE", "DELETE"):
+            refusal = "SELECT RAISE(ABORT, 'attempt to write a readonly database')"
+            copy.execute(f"CREATE TRIGGER no_{change} BEFORE {change} ON sources BEGIN {refusal}; END")
+        return copy
+    return db

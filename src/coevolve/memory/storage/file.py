@@ -1,28 +1,19 @@
-"""A memory's file: its sources, and the cache of what was made from them."""
+"""A memory's file: its sources, by scope."""
 
 import json
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
-from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
-
-import numpy as np
-from pydantic import TypeAdapter
+from typing import Any
 
 from coevolve.core.identity import Json, content_id
-from coevolve.embeddings.backend import Vectors
 from coevolve.embeddings.embedder import Embedder
 from coevolve.memory.facts import Source
-from coevolve.memory.storage.cache import Version
-from coevolve.memory.storage.database import connect, transaction
+from coevolve.memory.sources import retellings
+from coevolve.memory.storage.database import AMONG, connect, transaction
+from coevolve.memory.storage.derived import DerivedTables
 
-T = TypeVar("T")
-
-_FIELDS = "id, text, author, title, section, time, experience"
-_AMONG = "IN (SELECT value FROM json_each(?))"
-_VECTOR = np.dtype("<f4")
-_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+_FIELDS = "scope, id, text, author, title, section, time, experience, metadata"
 
 
 class MemoryFile:
@@ -30,6 +21,7 @@ class MemoryFile:
 
     def __init__(self, path: Path | None) -> None:
         self._db = connect(path)
+        self.derived = DerivedTables(self._db)
 
     def close(self) -> None:
         self._db.close()
@@ -42,81 +34,46 @@ class MemoryFile:
         if self.meta(key) != value:  # A file that is only read may be read-only.
             self._db.execute("REPLACE INTO meta VALUES (?, ?)", (key, json.dumps(value)))
 
-    @property
-    def removals(self) -> int:
-        """How often sources were removed. While it stays the same, the sources have only grown at their end."""
-        return int(self.meta("removals") or 0)
+    def removals(self, scope: str) -> int:
+        """How often sources were removed. While it stays the same, the scope has only grown at its end."""
+        return int(self.meta(f"removals {content_id(scope)}") or 0)
 
-    def count(self) -> int:
-        return int(self._db.execute("SELECT count(*) FROM sources").fetchone()[0])
+    def scopes(self) -> list[str]:
+        return [scope for (scope,) in self._db.execute("SELECT DISTINCT scope FROM sources ORDER BY scope")]
 
-    def sources(self, after: int = 0, limit: int = -1) -> list[tuple[int, Source]]:
-        """Each with its position, in the order of storing."""
-        query = f"SELECT position, {_FIELDS} FROM sources WHERE position > ? ORDER BY position LIMIT ?"
-        return [(row[0], _source(*row[1:])) for row in self._db.execute(query, (after, limit))]
+    def sources(self, scope: str) -> list[Source]:
+        """In the order in which they were last told."""
+        return list(self._select("scope = ? ORDER BY coalesce(told_again, position)", scope).values())
 
-    def find(self, ids: Collection[str]) -> dict[str, Source]:
-        rows = self._db.execute(f"SELECT {_FIELDS} FROM sources WHERE id {_AMONG}", (json.dumps(list(ids)),))
-        return {row[0]: _source(*row) for row in rows}
+    def at(self, positions: Collection[int]) -> dict[int, Source]:
+        return self._select(f"position {AMONG} ORDER BY position", json.dumps(list(positions)))
+
+    def experiences(self, scope: str, *, before: int) -> dict[int, Source]:
+        return self._select("scope = ? AND experience AND position < ? ORDER BY position", scope, before)
+
+    def find(self, scope: str, ids: Collection[str]) -> dict[str, Source]:
+        found = self._select(f"scope = ? AND id {AMONG}", scope, json.dumps(list(ids)))
+        return {source.id: source for source in found.values()}
+
+    def told_again(self, scope: str) -> dict[int, int]:
+        query = "SELECT position, told_again FROM sources WHERE scope = ? AND told_again IS NOT NULL"
+        return dict(self._db.execute(query, (scope,)))
 
     def store(self, sources: Sequence[Source]) -> None:
-        """A source that is there already stays as it is. Another with its id replaces it, and counts as new."""
+        """A source that is there already stays where it is. Another with its id replaces it, and counts as new."""
+        by_scope: dict[str, list[Source]] = {}
+        for source in sources:
+            by_scope.setdefault(source.scope, []).append(source)
         with transaction(self._db):
-            known = self.find([source.id for source in sources])
-            new = [source for source in sources if known.get(source.id) != source]
-            self._remove([source.id for source in new if source.id in known])
-            rows = [
-                (s.id, s.text, s.author, s.title, s.section, s.time and s.time.isoformat(), s.experience) for s in new
-            ]
-            self._db.executemany(f"INSERT INTO sources ({_FIELDS}) VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+            for scope, own in by_scope.items():
+                known = self.find(scope, [source.id for source in own])
+                self._remove(scope, [source.id for source in own if known.get(source.id, source) != source])
+                for source, is_new in retellings(own, known):
+                    (self._insert if is_new else self._tell_again)(source)
 
-    def remove(self, ids: Collection[str]) -> None:
+    def remove(self, scope: str, ids: Collection[str]) -> None:
         with transaction(self._db):
-            self._remove(ids)
-
-    def _remove(self, ids: Collection[str]) -> None:
-        """Later readings go too, since a pronoun in them may stand for a name that only these sources gave."""
-        if not ids:
-            return
-        listed = (json.dumps(list(ids)),)
-        later = f"SELECT id FROM sources WHERE position > (SELECT min(position) FROM sources WHERE id {_AMONG})"
-        self._db.execute(f"DELETE FROM results WHERE stage = 'reading' AND source IN ({later})", listed)
-        drawn_on = f"SELECT 1 FROM json_each(result, '$.origins') WHERE value {_AMONG}"
-        self._db.execute(f"DELETE FROM results WHERE stage LIKE 'abstraction %' AND EXISTS ({drawn_on})", listed)
-        self._db.execute(f"DELETE FROM sources WHERE id {_AMONG}", listed)
-        self.set_meta("removals", self.removals + 1)
-
-    def fetch(self, version: Version, kind: type[T], sources: Sequence[Source]) -> dict[Source, T]:
-        """With no chat model at hand, what one made earlier is still good."""
-        by_id = {source.id: source for source in sources}
-        query = (
-            f"SELECT source, result FROM results WHERE stage = ? AND key = ? AND ? IN (chat, '') AND source {_AMONG}"
-        )
-        rows = self._db.execute(query, (*version, json.dumps(list(by_id))))
-        return {by_id[source]: _adapter(kind).validate_json(result) for source, result in rows}
-
-    def keep(self, version: Version, kind: type[T], results: dict[Source, T]) -> None:
-        """A source that another process has meanwhile removed or replaced gets no result."""
-        with transaction(self._db):
-            stored = self.find([source.id for source in results])
-            rows = [
-                (source.id, *version, _adapter(kind).dump_json(result).decode())
-                for source, result in results.items()
-                if stored.get(source.id) == source
-            ]
-            self._db.executemany("REPLACE INTO results VALUES (?, ?, ?, ?, ?)", rows)
-
-    def embed(self, embedder: Embedder, texts: Sequence[tuple[str, str]]) -> Vectors:
-        key = embedder.key
-        hashes = [content_id(key, text) for _, text in texts]
-        known = dict(self._db.execute(f"SELECT hash, vector FROM vectors WHERE hash {_AMONG}", (json.dumps(hashes),)))
-        if missing := {hashed: pair for hashed, pair in zip(hashes, texts, strict=True) if hashed not in known}:
-            vectors = embedder.embed([text for _, text in missing.values()]).astype(_VECTOR)
-            known.update(zip(missing, (vector.tobytes() for vector in vectors), strict=True))
-            with transaction(self._db):
-                rows = [(hashed, known[hashed], source) for hashed, (source, _) in missing.items()]
-                self._db.executemany("INSERT OR IGNORE INTO vectors SELECT ?, id, ? FROM sources WHERE id = ?", rows)
-        return np.frombuffer(b"".join(known[hashed] for hashed in hashes), _VECTOR).reshape(-1, embedder.dimension)
+            self._remove(scope, ids)
 
     def adopt(self, embedder: Embedder) -> None:
         """Drop the vectors of any other embedder."""
@@ -124,9 +81,62 @@ class MemoryFile:
         if self.meta("embedder") != wanted:
             with transaction(self._db):
                 self._db.execute("DELETE FROM vectors")
+                self._db.execute("DELETE FROM words")
                 self.set_meta("embedder", wanted)
 
+    def _select(self, condition: str, *values: object) -> dict[int, Source]:
+        rows = self._db.execute(f"SELECT position, {_FIELDS} FROM sources WHERE {condition}", values)
+        return {position: _source(*row) for position, *row in rows}
 
-def _source(id: str, text: str, author: str, title: str, section: str, time: str | None, experience: int) -> Source:
-    written = datetime.fromisoformat(time) if time else None
-    return Source(text, id=id, author=author, title=title, section=section, time=written, experience=bool(experience))
+    def _insert(self, s: Source) -> None:
+        time, metadata = s.time and s.time.isoformat(), json.dumps(dict(s.metadata))
+        row = (s.scope, s.id, s.text, s.author, s.title, s.section, time, s.experience, metadata)
+        self._db.execute(f"INSERT INTO sources ({_FIELDS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+
+    def _tell_again(self, source: Source) -> None:
+        """It uses up the position that a new source would have had."""
+        self._db.execute("UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'sources'")
+        latest = "SELECT seq FROM sqlite_sequence WHERE name = 'sources'"
+        self._db.execute(
+            f"UPDATE sources SET told_again = ({latest}) WHERE scope = ? AND id = ?", (source.scope, source.id)
+        )
+
+    def _remove(self, scope: str, ids: Collection[str]) -> None:
+        """What was made of later sources goes too, where it may hold words that only these gave: a pronoun may stand
+        for a name from earlier in its section, and an abstraction draws on earlier experiences."""
+        if not ids:
+            return
+        gone, values = (
+            f"FROM sources WHERE scope = ?1 AND id {AMONG.replace('?', '?2')}",
+            (scope, json.dumps(list(ids))),
+        )
+        later = (
+            f"SELECT position FROM sources WHERE scope = ?1 AND position > (SELECT min(position) {gone}) AND "
+            f"(section IN (SELECT section {gone} AND section != '') OR experience AND (SELECT max(experience) {gone}))"
+        )
+        self._db.execute(f"DELETE FROM results WHERE stage = 'reading' AND source IN ({later})", values)
+        self._db.execute(f"DELETE FROM entries WHERE source IN ({later})", values)
+        drawn_on = f"SELECT 1 FROM json_each(result, '$.origins') WHERE value IN (SELECT id {gone})"
+        self._db.execute(
+            f"DELETE FROM results WHERE source IN ({later}) AND stage LIKE 'abstraction %' AND EXISTS ({drawn_on})",
+            values,
+        )
+        for table in ("vectors", "words"):
+            self._db.execute(f"DELETE FROM {table} WHERE source IN ({later} AND experience)", values)
+        self._db.execute(f"DELETE {gone}", values)
+        self.set_meta(f"removals {content_id(scope)}", self.removals(scope) + 1)
+
+
+def _source(scope: str, id: str, text: str, author: str, title: str, section: str, *rest: Any) -> Source:
+    time, experience, metadata = rest
+    return Source(
+        text,
+        id=id,
+        author=author,
+        title=title,
+        section=section,
+        time=datetime.fromisoformat(time) if time else None,
+        experience=bool(experience),
+        scope=scope,
+        metadata=json.loads(metadata),
+    )

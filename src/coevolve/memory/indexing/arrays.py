@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 Scores = NDArray[np.float32]
 
 
-class Column:
+class GrowingArray:
     """Extending takes constant time on average, so an index costs the same built at once or a source at a time."""
 
     def __init__(self, dtype: DTypeLike, *width: int) -> None:

@@ -1,0 +1,66 @@
+"""How likely a later statement is to replace an earlier one as the answer to a question: a logistic regression."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from coevolve.memory.dates import MONTHS
+from coevolve.memory.retrieval.search import Search
+from coevolve.memory.words import terms
+
+CHANGE = re.compile(
+    r"\b(now(adays)?|these days|lately|currently|recently|as of|any ?more|no (longer|more)|instead|actually|again"
+    r"|correction|change|new|just|since|today|this (week|month|year|time)|in future|going forward|after all"
+    r"|(chang|switch|swapp|mov|relocat|replac|updat|upgrad|start|stopp|cancell?|reschedul|postpon|rais|lower|decid"
+    r"|increas|reduc|renam|transferr|promot|trad|revis|extend|shift|migrat|join|finish)ed"
+    r"|back (to|on|up)|update|quit|gave up|took (over|up)|became|sold|left)\b",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(r"\d+(?:[.,:]\d+)*|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty)\b")
+_DAY = re.compile(rf"\b(?:[A-Z][a-z]+days?|{'|'.join(MONTHS)})\b")
+_NAME = re.compile(rf"(?<=[\w,.] )(?!{_DAY.pattern})[a-z]?[A-Z]\w+")
+
+
+class Evidence(NamedTuple):
+    """What speaks for or against it. A statement's value is its terms that the question does not hold."""
+
+    bias: float
+    likeness: float
+    """The cosine of the two statements, above that of unrelated ones."""
+    off_topic: float
+    """The share of the question's terms that the earlier one matches, and the later one does not."""
+    other_value: float
+    """Each has a number, a day or a name that the other lacks."""
+    no_value: float
+    """Only the earlier has one."""
+    names_old_value: float
+    """The later one repeats some of the earlier's value, as "I sold the Fiat" does."""
+    change: float
+    """The later one speaks of a change."""
+
+
+# Log-odds, as `python -m benchmarks.updates --fit` prints them.
+WEIGHTS = Evidence(-6.9, 11.9, -2.7, 1.1, -2.0, 3.0, 2.0)
+
+
+def log_odds(evidence: Evidence) -> float:
+    return float(np.dot(WEIGHTS, evidence))
+
+
+def evidence_on(earlier: int, later: int, search: Search) -> Evidence:
+    """The statements are given as their rows among the index's spans."""
+    index, question = search.index, search.question
+    old, new = index.span(earlier), index.span(later)
+    before, after = search.matches[:, index.owner(earlier)], search.matches[:, index.owner(later)]
+    kinds = [(set(kind.findall(old.text)), set(kind.findall(new.text))) for kind in (_NUMBER, _DAY, _NAME)]
+    gained = [bool(theirs - ours) for ours, theirs in kinds if ours - theirs]
+    return Evidence(
+        bias=1.0,
+        likeness=question.above_unrelated(index.span_vectors.values[earlier] @ index.span_vectors.values[later]),
+        off_topic=float(search.idf @ np.maximum(before - after, 0) / (search.idf @ before or 1)),
+        other_value=any(gained),
+        no_value=bool(gained) and not any(gained),
+        names_old_value=bool(set(terms(old.text)).difference(question.terms).intersection(terms(new.text))),
+        change=bool(CHANGE.search(new.text)),
+    )
