@@ -10,8 +10,9 @@ from dataclasses import asdict
 
 import numpy as np
 
+from benchmarks.corpora import locomo
 from benchmarks.harness import CACHE, arguments, publish
-from benchmarks.remembering import changed, locomo, plainly, readings_on_disk, remembered
+from benchmarks.remembering import changed, plainly, readings_on_disk, remembered
 from coevolve import EvolutionEngine, MemoryTask
 from tests.support.llama import llama_server
 
@@ -25,7 +26,7 @@ def main() -> None:
     dataset = locomo(options.data)
     single = np.random.default_rng(0).permutation(np.flatnonzero(dataset.column("category") == "single-hop"))
     dataset = dataset.where(np.isin(np.arange(len(dataset.cases)), single[: options.questions]))
-    config = changed({}, context_packing_strategy="sentence_context", token_budget=MEMORY_TOKENS)
+    config = changed({}, token_budget=MEMORY_TOKENS)
     os.environ["PATH"] += os.pathsep + str(CACHE / "tools" / "llama" / "bin")
     with readings_on_disk(), llama_server("chat") as url, tempfile.TemporaryDirectory() as out:
         task = MemoryTask(

@@ -24,7 +24,7 @@ from coevolve.embeddings.embedder import Embedder
 from coevolve.memory import Fact, Memory, Source
 from coevolve.memory.config import complete
 from coevolve.memory.indexing.beliefs import Beliefs
-from coevolve.memory.indexing.index import Index
+from coevolve.memory.indexing.index import PassageIndex
 from coevolve.memory.indexing.passages import Passage, Span, keys_of
 from coevolve.memory.retrieval.question import read_question
 from coevolve.memory.retrieval.retriever import Retriever
@@ -131,7 +131,7 @@ def one_fact_a_source(facts: int) -> dict[str, float]:
         passages.append(
             Passage(source, (Span(text, 9, keys_of(fact.subject, fact.object), (), (fact,)),), (source.id,))
         )
-    index, config = Index(model.dimension), complete({}, ())
+    index, config = PassageIndex(model.dimension), complete({}, ())
     index.add(passages, lambda texts: noise.standard_normal((len(texts), model.dimension), np.float32) / 20)
     beliefs = Beliefs(index, config["storage"])
 

@@ -106,7 +106,7 @@ class Document:
     @cached_property
     def _turns(self) -> list[Any]:
         texts = [Text([sentence], self._senses_of) for sentence in self._sentences]
-        sources = [Source(text.text) for text in texts]
+        sources = [Source(text.text, section="document") for text in texts]
         parts = asyncio.run(Decomposer().run(sources, DEFAULTS["decomposition"], tools()))
         right = [[{wordnet().name(wordnet().sense(key).address) for key in gold} for gold in t.gold] for t in texts]
         return list(zip(sources, [text.senses(DEFAULTS["wsd"]) for text in texts], parts, right, strict=True))

@@ -105,7 +105,9 @@ def test_hop_carry_lets_a_second_hop_reach_the_end_of_a_chain():
     others = [f"The {thing} was painted grey in spring." for thing in ("shed", "gate", "boat", "wall", "roof", "door")]
 
     def end_of_chain(carry):
-        return scores(chain + others, "Which town is home to the spouse of the writer of Quill?", hop_carry=carry)[2]
+        return scores(chain + others, "Who is the spouse of the writer of Quill?", hop_carry=carry, min_relevance=0.1)[
+            2
+        ]
 
     assert end_of_chain(1.0) > end_of_chain(0.0) + 0.05
 

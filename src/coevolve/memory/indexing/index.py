@@ -105,7 +105,7 @@ class PassageIndex:
 
     def span(self, row: int) -> Span:
         number = self.owner(row)
-        return self.passage(number).spans[row - self.first_span.values[number]]
+        return self.passage(number).spans[row - self.spans(number).start]
 
     def rarity(self, name: str) -> float:
         """From 1 for a name in a single passage, to nearly 0 for one that is in all."""

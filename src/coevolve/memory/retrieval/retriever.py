@@ -82,8 +82,10 @@ class Retriever:
             leaders = [order[-1], best]
         else:
             leaders = [best]
+        if len(order) > 1:  # A hop may have lifted an outdated version above the best match.
+            score = max(own for _, own in ranking)
         first = dict.fromkeys([*leaders, *self.search.quoted.tolist()], score)
-        return [*first.items(), *((number, min(own, score)) for number, own in ranking if number not in first)]
+        return [*first.items(), *((number, own) for number, own in ranking if number not in first)]
 
     def _excerpts(
         self, ranking: Ranking, needed: Mapping[int, int], settings: Settings

@@ -41,7 +41,7 @@ class Evidence(NamedTuple):
 
 
 # Log-odds, as `python -m benchmarks.updates --fit` prints them.
-WEIGHTS = Evidence(-6.9, 11.9, -2.7, 1.1, -2.0, 3.0, 2.0)
+WEIGHTS = Evidence(-6.9, 11.9, -2.7, 1.1, -2.1, 3.0, 2.0)
 
 
 def log_odds(evidence: Evidence) -> float:
@@ -53,8 +53,9 @@ def evidence_on(earlier: int, later: int, search: Search) -> Evidence:
     index, question = search.index, search.question
     old, new = index.span(earlier), index.span(later)
     before, after = search.matches[:, index.owner(earlier)], search.matches[:, index.owner(later)]
-    kinds = [(set(kind.findall(old.text)), set(kind.findall(new.text))) for kind in (_NUMBER, _DAY, _NAME)]
-    gained = [bool(theirs - ours) for ours, theirs in kinds if ours - theirs]
+    gained = [
+        _has_own(kind, new.text, old.text) for kind in (_NUMBER, _DAY, _NAME) if _has_own(kind, old.text, new.text)
+    ]
     return Evidence(
         bias=1.0,
         likeness=question.above_unrelated(index.span_vectors.values[earlier] @ index.span_vectors.values[later]),
@@ -64,3 +65,8 @@ def evidence_on(earlier: int, later: int, search: Search) -> Evidence:
         names_old_value=bool(set(terms(old.text)).difference(question.terms).intersection(terms(new.text))),
         change=bool(CHANGE.search(new.text)),
     )
+
+
+def _has_own(kind: re.Pattern[str], text: str, other: str) -> bool:
+    """Whether the text has a value of this kind that the other lacks."""
+    return bool(set(kind.findall(text)).difference(kind.findall(f"and {other}")))

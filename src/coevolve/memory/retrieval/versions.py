@@ -100,7 +100,8 @@ class StatementVersions:
     def _differ_in_subject(self, before: Span, after: Span) -> bool:
         """ "Ben lives in Oslo" says nothing of Ana. But where the question is who, the subject is the value."""
         ours, theirs = _subject_names(before), _subject_names(after)
-        if self._search.question.asks_who or not (ours and theirs) or _mentions(after, ours):
+        both_answer = self._search.question.asks_who and self._asked.intersection(terms(before.text), terms(after.text))
+        if both_answer or not (ours and theirs) or _mentions(after, ours):
             return False
         return not (_mentions(before, theirs) and CHANGE.search(after.text))
 
