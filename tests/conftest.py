@@ -9,6 +9,8 @@ from hypothesis import HealthCheck, settings
 
 from coevolve import InputError
 
+os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "true"  # DSPy would otherwise download a price list.
+
 settings.register_profile("quick", deadline=None, derandomize=True, suppress_health_check=[HealthCheck.too_slow])
 settings.register_profile("long", settings.get_profile("quick"), derandomize=False, max_examples=20_000)
 settings.load_profile("quick")

@@ -21,6 +21,7 @@ SHOWN = {
     "memory.md": 'Ana: I live in Berlin. (past: replaced by "I moved to Porto.")',
     "memory-tasks.md": "Porto",
     "python.md": "improved",
+    "eval.md": "Worse than runs/tuned",
     "moving.md": "tides and on winds",
 }
 

@@ -1,6 +1,6 @@
 """Improve programs, prompts and pipeline settings by evolution, and evolve the tests against them.
 
-The names in `__all__`, here and in `coevolve.memory`, are public. Everything else is internal.
+The names in `__all__`, here, in `coevolve.memory` and in `coevolve.dspy`, are public. Everything else is internal.
 """
 
 from importlib import import_module
@@ -12,12 +12,15 @@ __version__ = "0.1.0"
 _HOMES = {
     "BaselineComparison": "tuning.baseline",
     "CalibrateTask": "api.kinds.calibrate",
+    "CaseResult": "tuning.results",
     "CrossoverStrategy": "core.space",
+    "Evaluation": "tuning.evaluating",
     "EvolutionEngine": "api.engine",
     "EvolutionResult": "api.result",
     "EvolvableComponent": "core.space",
     "EvolvableConfig": "api.configs",
     "ExternalTask": "api.kinds.external",
+    "GenerationFinished": "api.events",
     "GenerationStats": "core.generation",
     "InputError": "core.errors",
     "MemoryTask": "api.kinds.memory",
@@ -26,8 +29,14 @@ _HOMES = {
     "OutputScore": "tuning.judge.score",
     "ParameterDef": "core.space",
     "ProgramTask": "api.kinds.program",
+    "Run": "tuning.run",
+    "RunFinished": "api.events",
+    "RunStarted": "api.events",
     "SelectionStrategy": "core.settings",
     "TuneTask": "api.kinds.tune",
+    "Usage": "core.usage",
+    "Verdict": "core.conclusion",
+    "WarningRaised": "api.events",
     "load_candidate_configs": "api.configs",
     "save_candidate_configs": "api.configs",
 }
@@ -37,12 +46,17 @@ if TYPE_CHECKING:
     from coevolve.api.configs import load_candidate_configs as load_candidate_configs
     from coevolve.api.configs import save_candidate_configs as save_candidate_configs
     from coevolve.api.engine import EvolutionEngine as EvolutionEngine
+    from coevolve.api.events import GenerationFinished as GenerationFinished
+    from coevolve.api.events import RunFinished as RunFinished
+    from coevolve.api.events import RunStarted as RunStarted
+    from coevolve.api.events import WarningRaised as WarningRaised
     from coevolve.api.kinds.calibrate import CalibrateTask as CalibrateTask
     from coevolve.api.kinds.external import ExternalTask as ExternalTask
     from coevolve.api.kinds.memory import MemoryTask as MemoryTask
     from coevolve.api.kinds.program import ProgramTask as ProgramTask
     from coevolve.api.kinds.tune import TuneTask as TuneTask
     from coevolve.api.result import EvolutionResult as EvolutionResult
+    from coevolve.core.conclusion import Verdict as Verdict
     from coevolve.core.errors import InputError as InputError
     from coevolve.core.errors import Outage as Outage
     from coevolve.core.generation import GenerationStats as GenerationStats
@@ -51,8 +65,12 @@ if TYPE_CHECKING:
     from coevolve.core.space import EvolvableComponent as EvolvableComponent
     from coevolve.core.space import MutationStrategy as MutationStrategy
     from coevolve.core.space import ParameterDef as ParameterDef
+    from coevolve.core.usage import Usage as Usage
     from coevolve.tuning.baseline import BaselineComparison as BaselineComparison
+    from coevolve.tuning.evaluating import Evaluation as Evaluation
     from coevolve.tuning.judge.score import OutputScore as OutputScore
+    from coevolve.tuning.results import CaseResult as CaseResult
+    from coevolve.tuning.run import Run as Run
 else:
     __all__ = list(_HOMES)
 

@@ -43,7 +43,9 @@ class RunRequest:
 
 
 @asynccontextmanager
-async def assembled(request: RunRequest, journal: Journal, out: Path | None) -> AsyncIterator[tuple[Job, Resources]]:
+async def assembled(
+    request: RunRequest, journal: Journal, out: Path | None, *, searching: bool = True
+) -> AsyncIterator[tuple[Job, Resources]]:
     task, folder = request.task, request.source.folder
 
     def settings_for(seats: int) -> Settings:
@@ -85,6 +87,7 @@ async def assembled(request: RunRequest, journal: Journal, out: Path | None) -> 
             cleanup=cleanup,
             remote=task.dask is not None,
             out=out,
+            searching=searching,
         )
         yield await task._build(resources), resources
 

@@ -1,19 +1,24 @@
 """What a finished run gives back."""
 
+import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from coevolve.api.configs import EvolvableConfig, config_of
 from coevolve.core.candidate import Candidate
 from coevolve.core.conclusion import CounterExample, Verdict
 from coevolve.core.errors import InputError
 from coevolve.core.generation import GenerationStats
-from coevolve.core.identity import normalise
+from coevolve.core.identity import content_id, normalise
 from coevolve.core.usage import Usage
 from coevolve.report.candidates import best_id, track_named
+from coevolve.report.page import card
+from coevolve.report.trials import rows
 from coevolve.store.reader import Reader
 from coevolve.tuning.baseline import BaselineComparison
+from coevolve.tuning.results import CaseResult, restored
 
 
 class EvolutionResult:
@@ -57,14 +62,32 @@ class EvolutionResult:
             best = [conclusion.best] if conclusion.best else []
             self.pareto_frontier = _shown(reader, conclusion.front or best)
             self._candidates = _shown(reader, conclusion.extras.get("candidates", best))
-            baseline = conclusion.extras.get("baseline")
-            self.baseline = BaselineComparison(**baseline) if baseline else None
+            self.baseline = _baseline(reader, conclusion.extras)
             self.counter_examples = list(conclusion.counter_examples)
             self.warnings = list(reader.warnings().values())
             self.usage = reader.usage()
 
     def __repr__(self) -> str:
         return f"<EvolutionResult {self.verdict}, {self.generations_run} generations, in {self.folder}>"
+
+    def _repr_html_(self) -> str | None:
+        with Reader.open(self.folder) as reader:
+            conclusion = reader.conclusion()
+            return card(reader, conclusion) if conclusion else None
+
+    def case_results(self) -> list[CaseResult]:
+        """The best configuration's result on each of the verdict's cases, or else on the training cases.
+
+        It is empty for a program, and for a run that release 0.1 finished.
+        """
+        with Reader.open(self.folder) as reader:
+            conclusion = reader.conclusion()
+            return _results(reader, conclusion.extras.get("results") if conclusion else None)
+
+    def trials(self) -> list[dict[str, Any]]:
+        """Every trial as a flat row, for `pandas.DataFrame(result.trials())`. docs/python.md lists the columns."""
+        with Reader.open(self.folder) as reader, reader.snapshot():
+            return rows(reader)
 
     def candidates(self) -> list[EvolvableConfig]:
         """The best, and up to three well-spread others of the Pareto front: seeds for a later run."""
@@ -100,6 +123,17 @@ class EvolutionResult:
                 if info.syntax and reader.holds(Candidate.of_text(info.name, text, normalise(text, info.syntax)).id):
                     return True
             return False
+
+
+def _results(reader: Reader, key: Sequence[str] | None) -> list[CaseResult]:
+    return restored(json.loads(reader.memo(content_id(*key)) or "[]")) if key else []
+
+
+def _baseline(reader: Reader, extras: Mapping[str, Any]) -> BaselineComparison | None:
+    if not extras.get("baseline"):
+        return None
+    sides = {side: _results(reader, extras.get(side)) for side in ("results", "baseline_results")}
+    return BaselineComparison(**extras["baseline"] | sides)
 
 
 def _shown(reader: Reader, ids: Iterable[str]) -> list[EvolvableConfig]:

@@ -24,9 +24,9 @@ async def execute(request: RunRequest, out: Path, listen: Listener) -> None:
 
 
 async def _execute(request: RunRequest, out: Path, listen: Listener) -> None:
-    def tell(event: Event) -> None:
+    def tell(event: Event) -> bool | None:
         log.to_file(out / LOG, event)
-        listen(event)
+        return listen(event)
 
     title = request.source.folder.name
     with request.source.locating(), occupied(out) as journal:

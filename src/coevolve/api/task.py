@@ -30,7 +30,8 @@ class Resources:
     pushed on `cleanup` is closed when the run ends.
 
     With `remote`, the workers are on other machines, where a copy of `folder` is the working folder and can be
-    imported from. `out` is the run's folder, and None while a task is only being checked.
+    imported from. `out` is the run's folder, and None while a task is only being checked. Without
+    `searching`, configurations are only scored, so nothing that proposes them is needed.
     """
 
     folder: Path
@@ -44,6 +45,7 @@ class Resources:
     cleanup: AsyncExitStack
     remote: bool = False
     out: Path | None = None
+    searching: bool = True
 
 
 class DaskSpec(BaseModel):

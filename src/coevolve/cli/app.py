@@ -8,7 +8,21 @@ from typing import Annotated
 import typer
 
 from coevolve import __version__
-from coevolve.cli import check, diff, doctor, embedding, export, importing, init, memory, report, run, schema, show
+from coevolve.cli import (
+    check,
+    diff,
+    doctor,
+    embedding,
+    evaluate,
+    export,
+    importing,
+    init,
+    memory,
+    report,
+    run,
+    schema,
+    show,
+)
 from coevolve.cli.output import exit_status, failure
 from coevolve.core.errors import CoevolveError
 
@@ -23,6 +37,7 @@ app = typer.Typer(
 app.command()(diff.diff)
 for command in (init.init, check.check, run.run, show.show, report.report, report.view, export.export):
     app.command()(command)
+app.command("eval")(evaluate.evaluate)
 app.command("import")(importing.import_task)
 app.command()(embedding.embedding)
 app.command()(doctor.doctor)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 from math import inf, isfinite
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 from coevolve.core.errors import InputError
 
@@ -15,6 +15,8 @@ class SelectionStrategy(StrEnum):
     ELITISM = "elitism"
     NSGA2 = "nsga2"
 
+
+Method: TypeAlias = Literal["auto", "reflective", "evolution", "distribution", "random"]
 
 RANGES: dict[str, tuple[float, float]] = {
     "population_size": (1, inf),
@@ -48,7 +50,7 @@ class Settings:
     crossover_rate: float = 0.3
     selection: SelectionStrategy | None = None
     tournament_size: int = 3
-    method: Literal["auto", "reflective", "evolution", "distribution", "random"] = "auto"
+    method: Method = "auto"
     racing: bool = True
     max_generations: int = 50
     patience: int | None = 10

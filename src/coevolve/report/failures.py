@@ -73,8 +73,8 @@ def case_failures(reader: Reader, candidate_id: str | None = None) -> dict[str, 
 
     @cache
     def text_of_case(case: str) -> str:
-        found = reader.query("SELECT value_json FROM memos WHERE key = ?", content_id(CASE_MEMO, case))
-        return str(json.loads(found[0][0]) if found else names.get(case, ""))
+        kept = reader.memo(content_id(CASE_MEMO, case))
+        return str(json.loads(kept)) if kept else names.get(case, "")
 
     only, parameters = ("AND candidate_id = ?", [candidate_id]) if candidate_id else ("", [])
     failed: dict[str, dict[str, CaseFailure]] = {}

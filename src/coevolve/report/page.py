@@ -9,8 +9,10 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from coevolve.core.conclusion import Conclusion
 from coevolve.core.text import clipped
 from coevolve.report import words
+from coevolve.report.changes import changes
 from coevolve.report.charts import LINKS_A_CAUSE, page_data
 from coevolve.report.model import report_of
 from coevolve.store.reader import Reader
@@ -27,6 +29,19 @@ def page(reader: Reader, *, version: str | None = None) -> str:
     script, digest = _script()
     template = environment(html=True).get_template("page.html.jinja")
     return template.render(report=report, data=data, script=script, digest=digest, live=version is not None)
+
+
+def card(reader: Reader, conclusion: Conclusion) -> str:
+    """The verdict and what changed, as a fragment of HTML."""
+    start, best = (reader.candidate(each) if each else None for each in (conclusion.start, conclusion.best))
+    template = environment(html=True).get_template("card.html.jinja")
+    return template.render(
+        verdict=conclusion.verdict,
+        changes=changes(start, best, finished=True),
+        warnings=reader.warnings().values(),
+        usage=reader.usage(),
+        report=str(reader.path.with_name("report.html")),
+    )
 
 
 @cache

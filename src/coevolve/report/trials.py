@@ -1,4 +1,4 @@
-"""A run's trials as CSV or JSON Lines."""
+"""A run's trials as CSV, JSON Lines or rows for a data frame."""
 
 import csv
 import json
@@ -26,6 +26,26 @@ def write_csv(reader: Reader, out: IO[str], candidate: Candidate | None = None) 
     for record in _records(reader, candidate):
         values = [*map(record.get, LEADING), *map(record["metrics"].get, names), *map(record.get, TRAILING)]
         writer.writerow(map(_inert, values))
+
+
+def rows(reader: Reader) -> list[dict[str, Json]]:
+    """Flat records. Beside the columns of the CSV, a tuning task's have `case`, `split` and each parameter.NAME."""
+    split = reader.split()
+    cases = {case: {"case": name, "split": part} for part, names in split.items() for case, name in names.items()}
+    parameters = {
+        candidate.id: {f"parameter.{name}": value for name, value in candidate.values.items()}
+        for info in reader.tracks()
+        if info.syntax is None
+        for candidate, _ in reader.candidates(info.name)
+    }
+    return [
+        {name: record[name] for name in LEADING}
+        | cases.get(record["opponent"], {})
+        | parameters.get(record["candidate"], {})
+        | {f"metric.{name}": value for name, value in record["metrics"].items()}
+        | {name: record[name] for name in TRAILING}
+        for record in _records(reader, None)
+    ]
 
 
 def _inert(value: Json) -> Json:

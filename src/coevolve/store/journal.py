@@ -136,11 +136,6 @@ class Journal(Reader):
             )
         return {meeting: rows.trial_of(row) for meeting, row in stored.items()}
 
-    def memo(self, key: str) -> str | None:
-        """The JSON text remembered under this key."""
-        found = self.query("SELECT value_json FROM memos WHERE key = ?", key)
-        return found[0][0] if found else None
-
     def add_memo(self, key: str, value: Json) -> str:
         text = self._dump(value)
         self.query("INSERT INTO memos VALUES (?, ?)", key, text)

@@ -85,6 +85,11 @@ class Reader:
         found = self.query("SELECT value_json FROM meta WHERE key = ?", key)
         return json.loads(found[0][0]) if found else None
 
+    def memo(self, key: str) -> str | None:
+        """The JSON text remembered under this key."""
+        found = self.query("SELECT value_json FROM memos WHERE key = ?", key)
+        return found[0][0] if found else None
+
     def tracks(self) -> list[TrackInfo]:
         return [rows.track_info_of(each) for each in self.meta("tracks") or ()]
 

@@ -73,7 +73,7 @@ class Comparison:
 
     @cached_property
     def overall(self) -> Change:
-        return _change(*self.scores, self.goal.sign, self.cases)
+        return paired_change(*self.scores, self.goal.sign, self.cases)
 
     @property
     def worse(self) -> bool:
@@ -89,7 +89,7 @@ class Comparison:
 
     def objective(self, column: int) -> Change:
         before, after = self.tables
-        return _change(before[:, column], after[:, column], self.goal.objectives[column].sign, self.cases)
+        return paired_change(before[:, column], after[:, column], self.goal.objectives[column].sign, self.cases)
 
     def metric(self, name: str) -> Change | None:
         """The change in an objective, or in any metric to be maximised on the cases where both have it."""
@@ -101,14 +101,14 @@ class Comparison:
         if not whole:
             return None
         before, after = np.array(list(whole.values())).T
-        return _change(before, after, 1, [self.before.cases[at] for at in whole])
+        return paired_change(before, after, 1, [self.before.cases[at] for at in whole])
 
     def failed_by(self, row: Scores) -> list[int]:
         """The cases that this side failed and the other answered."""
         return [int(place) for place in np.flatnonzero(self.mask & ~row.answered)]
 
 
-def _change(before: Array, after: Array, sign: int, cases: Sequence[DataCase]) -> Change:
+def paired_change(before: Array, after: Array, sign: int, cases: Sequence[DataCase]) -> Change:
     units: dict[str, int] = {}
     unit = np.array([units.setdefault(case.original, len(units)) for case in cases])
     before, after = (np.bincount(unit, values) / np.bincount(unit) for values in (before, after))

@@ -18,17 +18,19 @@ from coevolve.search.archives import front
 from coevolve.search.intervals import FEWEST
 from coevolve.search.pareto import point, spread
 from coevolve.tuning import tables
-from coevolve.tuning.baseline import Baseline, compared
+from coevolve.tuning.baseline import Baseline, compared, figures_of
 from coevolve.tuning.breeding import TRACK
 from coevolve.tuning.cases import DataCase
 from coevolve.tuning.checking import try_out
 from coevolve.tuning.comparison import Comparison
 from coevolve.tuning.costs import Costs
+from coevolve.tuning.evaluating import Evaluation, Side, completed, evaluate
 from coevolve.tuning.evaluation import CaseRunner
 from coevolve.tuning.examples import with_examples
 from coevolve.tuning.goal import Objectives
 from coevolve.tuning.holdout import warn_of_gap
 from coevolve.tuning.race import FIRST
+from coevolve.tuning.results import case_results, journalled
 from coevolve.tuning.rewriter import Rewriter
 from coevolve.tuning.scorer import Config, Scorer
 from coevolve.tuning.scores import Scores, last_line
@@ -143,6 +145,7 @@ class TuningJob:
         candidates = [each for each in self._candidates(best) if best is champion or each != champion.candidate.id]
         extras: dict[str, Json] = {"scales": dict(goal.scales), "candidates": candidates}
         trained = self._runner.recorded(best.candidate, self._assessor.panel.cases, context.history)
+        extras["results"] = await journalled(case_results(own if cases else trained, goal), context)
         evidence += await self._against_baseline(
             own if cases else trained, kind_of_case if cases else "training", extras, context
         )
@@ -172,25 +175,41 @@ class TuningJob:
 
         return self._split.unseen[: await context.remember(["verdict", occasion, asdict(self._costs.budget)], count)]
 
+    async def evaluate(self, configs: Sequence[tuple[str, Mapping[str, Json]]], context: Context) -> Evaluation:
+        """The first of these named configurations on all but the test cases, beside the second or else the baseline."""
+        own, *other = (
+            Side(name, completed(name, config, self._starters[0], self._space, context), self._runner)
+            for name, config in configs
+        )
+        cases = [*self._split.train, *self._split.holdout]
+        return await evaluate(own, other[0] if other else self._baseline_side(), cases, context)
+
+    def _baseline_side(self) -> Side | None:
+        if not self._baseline or not self._rival:
+            return None
+        own = self._runner
+        runner = CaseRunner(self._baseline.scorer or own.scorer, self._space, self._split, own.goal, own.repeats)
+        runner.retake = own.retake
+        return Side(self._baseline.name, self._rival, runner)
+
     async def _against_baseline(
         self, champion: Scores, kind_of_case: str, extras: dict[str, Json], context: Context
     ) -> list[Table | None]:
-        if not self._baseline or not self._rival:
+        if (baseline := self._baseline_side()) is None:
             return []
-        name, own = self._baseline.name, self._runner
-        runner = CaseRunner(self._baseline.scorer or own.scorer, self._space, self._split, own.goal, own.repeats)
-        runner.retake = own.retake
+        name, rival, runner = baseline
         if kind_of_case == "training":
-            [row] = await runner.whole([self._rival], champion.cases, context)
+            [row] = await runner.whole([rival], champion.cases, context)
         else:
-            [row] = await runner.afresh([self._rival], champion.cases, f"baseline {context.generation}", context)
+            [row] = await runner.afresh([rival], champion.cases, f"baseline {context.generation}", context)
         comparison = Comparison(row, champion, self._assessor.panel.goal)
         if not (row.met.all() and champion.met.all() and row.answered.any() and comparison.count):
             why = last_line(row.explain(min(row.causes))) if row.causes else "the budget did not cover it."
             context.warn("baseline", f"There is no comparison with {name}, which could not be scored: {why}")
             return []
         result = compared(name, comparison, held_out=kind_of_case != "training")
-        extras["baseline"] = asdict(result)
+        extras["baseline"] = figures_of(result)
+        extras["baseline_results"] = await journalled(case_results(row, comparison.goal), context)
         return [tables.against_baseline(result), tables.by_category(comparison, kind_of_case, against=name)]
 
     def _candidates(self, champion: Scored) -> list[str]:

@@ -11,7 +11,9 @@ the request itself may be the cause."""
 DOWN: ServiceFault = "down"
 
 DOWN_STATUSES, DOUBTFUL_STATUSES = (429, 502, 503, 529), (408, 500, 504)
-DOWN_NAMES = re.compile(r"Connect(ion)?(Error|Timeout|Failure)|ClientConnector|RateLimit|Unavailable|Overloaded")
+DOWN_NAMES = re.compile(
+    r"Connect(ion)?(Error|Timeout|Failure)|ClientConnector|LMTransport|RateLimit|Unavailable|Overloaded"
+)
 DOUBTFUL_NAMES = re.compile(r"Timeout|InternalServer|RemoteProtocol|ServerDisconnected|IncompleteRead|ReadError")
 DOWN_TEXTS = re.compile(
     r"service unavailable|too many requests|bad gateway|connection (refused|reset)"

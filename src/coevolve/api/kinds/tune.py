@@ -118,7 +118,9 @@ class TuningKeys(Task):
 
     def _rewriter(self, split: Split, resources: Resources) -> Rewriter | None:
         models = resources.roles.chat("prompt")
-        return Rewriter(models, split.train, self._templates(resources), self.description) if models else None
+        if resources.searching and not models:
+            return None
+        return Rewriter(models, split.train, self._templates(resources), self.description)
 
 
 class TuneTask(TuningKeys):
