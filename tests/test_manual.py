@@ -15,6 +15,7 @@ BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 RUNNERS = {"sh": ["sh", "-ec"], "python": [sys.executable, "-c"]}
 # What each page tells its reader to expect.
 SHOWN = {
+    "diff.md": "working tree: raises ZeroDivisionError",
     "README.md": "+        if merged and",
     "program-tasks.md": "Improved: share of cases passed",
     "tuning-tasks.md": "Improved: accuracy",

@@ -45,7 +45,13 @@ def report(results: list[dict]) -> None:
         for finding in [finding for finding in each.get("findings", ()) if not finding["apart"]][:1]:
             print(f"{each['arm']} {each['repo']} {each['commit'][:8]}\n{finding['script']}")
             print(f"  before: {finding['before'][:200]}\n  after:  {finding['after'][:200]}\n")
-    columns = [("coevolve", "changed"), ("blind", "changed"), ("crosshair", "changed"), ("coevolve", "quiet"), ("renamed", "")]
+    columns = [
+        ("coevolve", "changed"),
+        ("blind", "changed"),
+        ("crosshair", "changed"),
+        ("coevolve", "quiet"),
+        ("renamed", ""),
+    ]
     repos = [*sorted({each["repo"] for each in results}), ""]
     rows = [[repo or "all", *(count(of(arm, kind, repo)) for arm, kind in columns)] for repo in repos]
     rates = sorted(each["inputs"] / each["seconds"] for each in ours if each["seconds"] and not each["found"])
@@ -72,14 +78,16 @@ def main() -> None:
     parser.add_argument("--repos", type=Path, required=True, help="the folder of clones")
     parser.add_argument("--python", type=Path, help="the libraries' interpreter, if they need other packages")
     parser.add_argument("--arms", nargs="+", choices=ARMS, default=list(ARMS))
-    parser.add_argument("--only", nargs="+", default=[""], help="libraries or kinds, by a part of their names")
+    parser.add_argument("--only", nargs="+", default=[""], help="libraries, by a part of their names")
+    parser.add_argument("--kind", choices=["changed", "quiet"])
     parser.add_argument("--every", type=int, default=1, help="take one row in so many")
     parser.add_argument("--seconds", type=float, default=30, help="CPU time for each row and arm")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--log", type=Path, help="a file of each row's result; what it holds is not run again")
     options = parser.parse_args()
     rows = records(options.data, "commits", "commits")
-    rows = [row for row in rows if any(part in f"{row['repo']} {row['kind']}" for part in options.only)]
+    rows = [row for row in rows if any(part in row["repo"] for part in options.only)]
+    rows = [row for row in rows if options.kind in (None, row["kind"])]
     logged = options.log.read_text().splitlines() if options.log and options.log.exists() else []
     known = {(each["arm"], each["commit"]): each for each in map(json.loads, logged)}
     results = []

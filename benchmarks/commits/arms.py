@@ -37,7 +37,18 @@ REQUIREMENTS = ("pytest", "pretend", "wcwidth", "docopt", "decorator", "tomli_w"
 
 def coevolve(base: Project, head: Project, row: dict, seconds: float, seed: int) -> dict:
     with tempfile.TemporaryDirectory() as out, tempfile.TemporaryFile() as printed:
-        options = ["--repo", head.root, "--python", head.python.path, "--seconds", seconds, "--seed", seed, "--out", out]
+        options = [
+            "--repo",
+            head.root,
+            "--python",
+            head.python.path,
+            "--seconds",
+            seconds,
+            "--seed",
+            seed,
+            "--out",
+            out,
+        ]
         command = [sys.executable, "-m", "coevolve", "diff", *map(str, options), "--json"]
         process = subprocess.Popen(command, stdout=printed, stderr=printed)
         memory = _peak_memory(process)

@@ -39,7 +39,7 @@ class Call:
     keywords: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
-        texts = list(map(literal, self.arguments))
+        texts = list(map(source, self.arguments))
         for at, keyword in enumerate(self.keywords, self.positional):
             texts[at] = f"{keyword}={texts[at]}"
         return f"{_operand(self.function, True)}({', '.join(texts)})"
@@ -76,6 +76,18 @@ class Form:
 
 
 NODES = (Name, Member, Call, Form)
+_BY_REPR = frozenset({*NODES, str, bytes, bool, type(None)})
+_HUGE = 10**100
+
+
+def source(value: Any) -> str:
+    """`literal`, but quicker for what scripts mostly hold."""
+    kind = type(value)
+    if kind in _BY_REPR or (kind is int and -_HUGE < value < _HUGE):
+        return repr(value)
+    if kind is list:
+        return f"[{', '.join(map(source, value))}]"
+    return literal(value)
 
 
 def children(value: Any) -> Sequence[Any]:
@@ -127,7 +139,7 @@ def names_in(value: Any) -> list[Name]:
         each = stack.pop()
         if type(each) is Name:
             found.append(each)
-        elif type(each) not in (str, int):
+        elif type(each) not in (str, int, float):
             stack += children(each)
     return found[::-1]
 
@@ -141,6 +153,6 @@ def substituted(value: Any, variables: dict[str, Any]) -> Any:
 
 def _operand(value: Any, tightly: bool) -> str:
     """In brackets, where it would otherwise bind differently."""
-    text = literal(value)
+    text = source(value)
     loose = type(value) is Form and not (value.texts[-1] == "]" and value.texts[0] == "" and value.texts[1][0] == "[")
     return f"({text})" if loose or (tightly and type(value) in (int, float)) else text

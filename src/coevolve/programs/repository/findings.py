@@ -13,13 +13,13 @@ from coevolve.programs.repository.expressions import Call, Member, Name
 from coevolve.programs.repository.focus import Aim
 from coevolve.programs.repository.script import Script, Step
 from coevolve.programs.repository.shrinking import shrink
-from coevolve.programs.repository.sides import MOST_REVERTS, Meeting, Sides
+from coevolve.programs.repository.sides import Meeting, Sides
 
 PRIVATE = "it goes round the public API"
 BOTH_RAISE = "both sides raise"
 NEW_API = "it uses what the base does not have"
 UNUSUAL = "no test or hint uses such a value"
-MOST_OF_A_CAUSE = 3
+MOST_OF_A_CAUSE, MOST_SUSPECTS = 3, 8
 SLOWDOWN = 100  # The working tree "does not finish" only if it is at least this many times slower.
 _MISSING = re.compile(
     r"raises (ImportError|ModuleNotFoundError|TypeError: .*(unexpected keyword|positional argument|takes no arg))"
@@ -158,7 +158,7 @@ class Findings:
         suspects = [aim for aim in (*ran, *untraced) if not aim.is_added] or ran or list(aims)
         if len(suspects) == 1:
             return suspects
-        needed = [aim for aim in suspects[:MOST_REVERTS] if self.sides.explains(aim, [meeting], REPLAY_SECONDS)[0]]
+        needed = [aim for aim in suspects[:MOST_SUSPECTS] if self.sides.explains(aim, [meeting], REPLAY_SECONDS)[0]]
         return needed or [aim for aim in ran if aim.is_listed and not aim.is_added] or ran or suspects
 
 

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
-from coevolve.mutators.inputs.literals import literal
-from coevolve.programs.repository.expressions import Call, Form, Member, Name, Path, names_in, replaced, walk
+from coevolve.programs.repository.expressions import Call, Form, Member, Name, Path, names_in, replaced, source, walk
 
 _HOLE = "__coevolve_hole__"
 _PRIVATE = re.compile(r"(?<!\w)_(?!_\w+__\b)\w")
@@ -23,11 +22,24 @@ PRIVATE_MARK = "  # private"
 class Step:
     """An expression, whose value `target` may name; or with `is_statement`, a Form such as `a[k] = v`."""
 
-    __slots__ = ("is_statement", "names", "source", "target", "value")
+    __slots__ = ("_names", "_source", "is_statement", "target", "value")
 
     def __init__(self, value: Any, target: str = "", is_statement: bool = False) -> None:
         self.value, self.target, self.is_statement = value, target, is_statement
-        self.source, self.names = literal(value), names_in(value)
+        # Both are worked out on first use, since a mutation makes several steps for each that it keeps.
+        self._source = ""
+        self._names: list[Name] | None = None
+
+    @property
+    def source(self) -> str:
+        self._source = self._source or source(self.value)
+        return self._source
+
+    @property
+    def names(self) -> list[Name]:
+        if self._names is None:
+            self._names = names_in(self.value)
+        return self._names
 
     @property
     def text(self) -> str:

@@ -22,11 +22,11 @@ from coevolve.programs.repository.variation import ScriptMutator, watching_argum
 
 Status = Literal["differs", "no_difference_found", "not_reached", "added"]
 
-BATCH, CHILDREN = 320, 8  # A batch takes two forks, which cost as much as some thirty cheap inputs.
+BATCH, CHILDREN = 640, 8  # A batch takes two forks, which cost as much as some sixty cheap inputs.
 BATCH_SECONDS = 0.5
 SEED_SECONDS, LEAST_SECONDS = 0.1, 0.012
 WATCHED_SHARE, DRIFTING_SHARE, FULL_SHARE = 0.1, 0.03, 0.15
-LAST_BATCHES = 3  # Once every change has a finding, for findings of other kinds.
+LAST_BATCHES = 2  # Once every change has a finding, for findings of other kinds.
 MOST_OTHERS = 80  # Recorded cases that do not reach the change, where some do.
 MOST_REMEMBERED = 500_000
 
@@ -60,7 +60,7 @@ class DifferentialSearch:
         self._entered: Counter[Aim] = Counter()
         self._tried: set[int] = set()
         self._enlarged: dict[Script, tuple[str, str]] = {}
-        self._limit, self._batch, self._timed = SEED_SECONDS, BATCH // 4, True
+        self._limit, self._batch, self._timed = SEED_SECONDS, BATCH // 8, True
 
     def __enter__(self) -> Self:
         return self
@@ -75,7 +75,7 @@ class DifferentialSearch:
         end, last = self._clock() + seconds, self.inputs + (math.inf if inputs is None else inputs)
         spare, idle = LAST_BATCHES, 0
         while self._seeds and self._clock() < end:
-            batch, self._seeds = self._seeds[: BATCH // 2], self._seeds[BATCH // 2 :]
+            batch, self._seeds = self._seeds[: BATCH // 4], self._seeds[BATCH // 4 :]
             yield from self._try(batch, seeding=True)
         self._set_limit()
         while spare and idle < 20 and self._clock() < end and self.inputs < last and self.focus.aims:
@@ -84,7 +84,7 @@ class DifferentialSearch:
             spare -= not self._open_aims()
             idle = 0 if scripts else idle + 1
             slow = self._timed and self._clock() - began > BATCH_SECONDS
-            self._batch = max(4 * CHILDREN, self._batch // 2) if slow else min(BATCH, self._batch * 2)
+            self._batch = max(4 * CHILDREN, self._batch * 2 // 3) if slow else min(BATCH, self._batch * 3 // 2)
 
     def functions(self) -> list[Standing]:
         standings = []

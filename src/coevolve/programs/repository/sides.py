@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -16,7 +16,7 @@ from coevolve.programs.repository.script import Script
 from coevolve.programs.repository.worker import Observation, Worker
 
 FEW_ITEMS = 40
-MOST_REVERTS = 6  # Each is a process with the package imported.
+LIVE_REVERTS = 3  # Each is a process with the package imported.
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,15 +75,7 @@ class Sides:
 
     def explains(self, aim: Aim, meetings: Sequence[Meeting], seconds: float) -> list[bool]:
         """For each, whether the difference goes once this one change is undone."""
-        if aim not in self._reverts and len(self._reverts) < MOST_REVERTS:
-            try:
-                worker = Worker(
-                    _reverted(self.base.project, self.head.project, aim.change), self.focus.after, self.ignored
-                )
-                self._reverts[aim] = self._stack.enter_context(worker)
-            except InputError:
-                self._reverts[aim] = None
-        if not (reverted := self._reverts.get(aim)):
+        if not (reverted := self._reverted(aim)):
             return [False] * len(meetings)
         scripts = [each.script for each in meetings]
         befores, afters = (worker.run(scripts, seconds=seconds) for worker in (self.base, reverted))
@@ -91,6 +83,20 @@ class Sides:
 
     def close(self) -> None:
         self._stack.close()
+
+    def _reverted(self, aim: Aim) -> Worker | None:
+        """None if the package does not import without the change. Only the latest few keep their processes."""
+        if aim in self._reverts:
+            worker = self._reverts.pop(aim)
+        else:
+            worker = None
+            with suppress(InputError):
+                project = _reverted(self.base.project, self.head.project, aim.change)
+                worker = self._stack.enter_context(Worker(project, self.focus.after, self.ignored))
+        self._reverts[aim] = worker
+        for idle in filter(None, list(self._reverts.values())[:-LIVE_REVERTS]):
+            idle.close()
+        return worker
 
 
 class _ArcIndex:

@@ -6,9 +6,9 @@ from functools import cache
 from random import Random
 from typing import Any
 
-from coevolve.programs.repository.arguments import Arguments, Key, default_of
+from coevolve.programs.repository.arguments import Arguments, Key, default_of, operands
 from coevolve.programs.repository.dictionary import Dictionary
-from coevolve.programs.repository.expressions import Call, Form, Member, Name, substituted
+from coevolve.programs.repository.expressions import Call, Form, Member, Name, names_in, substituted
 from coevolve.programs.repository.guests.syntax import TEMPLATES
 from coevolve.programs.repository.script import Script, Step, expression
 from coevolve.programs.repository.surface import Parameter, Signature
@@ -33,6 +33,15 @@ STANDARD = {
     "Path": expression("Path('a/b.txt')", ["from pathlib import Path"]),
     "ndarray": expression("numpy.array([1.0, 2.0, 3.0])", ["import numpy"]),
 }
+_PICKLED, _COPIED = "import pickle\npickle.loads(pickle.dumps({0}))", "import copy\ncopy.deepcopy({0})"
+USES = {
+    **{name: text for name, text in TEMPLATES.items() if name not in ("__enter__", "__exit__", "__setattr__")},
+    **dict.fromkeys(("__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__getnewargs__"), _PICKLED),
+    "__deepcopy__": _COPIED,
+    "__copy__": _COPIED.replace("deep", ""),
+    "__hash__": "hash({0}) == hash({1})",
+}
+"""How a script makes Python call each special method of {0}."""
 _SEQUENCES = ("list", "sequence", "mutablesequence", "iterable", "collection", "iterator", "set", "frozenset")
 
 
@@ -77,15 +86,8 @@ class Synthesis:
 
     def use(self, receiver: Any, member: Signature, like: Any) -> Step:
         """A step that uses a member of the receiver. `like` is an expression of the receiver's class."""
-        if member.name in TEMPLATES and member.kind == "method":
-            step = _template(member.name)
-            keys = self.arguments.keys(step.value)
-            places = [part.id for part in (step.value.parts if isinstance(step.value, Form) else step.value.arguments)]
-            values = {"_0": receiver}
-            for key, place in zip(keys, places, strict=True):
-                is_operator = "item" not in member.name and "attr" not in member.name and "contains" not in member.name
-                values.setdefault(place, like if is_operator and self.rng.random() < 0.6 else self.value(key))
-            return Step(substituted(step.value, values), is_statement=step.is_statement)
+        if member.name in USES and member.kind == "method":
+            return self._special(receiver, member, like)
         if member.kind == "get":
             return Step(Member(receiver, member.name))
         if member.kind == "set":
@@ -102,6 +104,15 @@ class Synthesis:
         if chosen.choices:
             return Member(function, self.rng.choice(chosen.choices))
         return self.call(function, constructor, depth + 1) if constructor and depth < DEEPEST else Call(function)
+
+    def _special(self, receiver: Any, member: Signature, like: Any) -> Step:
+        step, values = _template(member.name), {"_0": receiver}
+        takes_like = not any(word in member.name for word in ("item", "attr", "contains", "format"))
+        for key, operand in zip(self.arguments.keys(step.value), operands(step.value), strict=True):
+            for name in names_in(operand):
+                if name.id in ("_1", "_2"):
+                    values[name.id] = like if takes_like and self.rng.random() < 0.7 else self.value(key)
+        return Step(substituted(step.value, values), is_statement=step.is_statement)
 
     def _anything(self) -> Any:
         roll = self.rng.random()
@@ -166,7 +177,7 @@ def _parsed(hint: str) -> ast.expr | None:
 
 @cache
 def _template(method: str) -> Step:
-    return Script.parse(TEMPLATES[method].format("_0", "_1", "_2")).steps[0]
+    return Script.parse(USES[method].format("_0", "_1", "_2")).steps[0]
 
 
 def _last_name(node: ast.expr) -> str:

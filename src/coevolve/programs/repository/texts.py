@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from coevolve.mutators.inputs.numbers import vary_number
 from coevolve.mutators.inputs.patterns import sample
 from coevolve.mutators.inputs.strings import vary_text
 from coevolve.mutators.inputs.value_pool import ValuePool
@@ -16,6 +17,10 @@ ODD_WORDS = (
 )
 PUNCTUATION = "!\"#$%&'()*+,-./:;<=>?@[\\]^_`{|}~ "
 _TOKEN = re.compile(r"[^\W\d_]+|\d+|.", re.DOTALL)
+_RUN = re.compile(r"(?P<number>[0-9]+)|(?P<word>[^\W\d_]+)|(?P<signs>[^\w\s]{1,3})")
+_WORD, _ITEM = re.compile(r"\w+"), re.compile(r"\W{1,3}\w+")
+_BRACKETS = (("(", ")"), ("[", "]"), ("{", "}"), ('"', '"'), ("'", "'"))
+_GROUP = re.compile(r"""\([^()]*\)|\[[^][]*\]|\{[^{}]*\}|"[^"\n]*"|'[^'\n]*'""")
 
 
 def vary_formatted(text: str, kin: Sequence[str], patterns: Sequence[tuple[str, int]], pool: ValuePool) -> str:
@@ -25,6 +30,8 @@ def vary_formatted(text: str, kin: Sequence[str], patterns: Sequence[tuple[str, 
     if roll < 0.2:
         return vary_text(text, pool)[:LONGEST]
     other = rng.choice(kin) if kin else text
+    if rng.random() < 0.3:
+        return rng.choice((_like_for_like, _like_for_like, _next_item, _bracketed))(text, other, pool)[:LONGEST]
     if roll < 0.26:
         return _token(other, patterns, pool)
     if roll < 0.29:
@@ -63,6 +70,54 @@ def _token(other: str, patterns: Sequence[tuple[str, int]], pool: ValuePool) -> 
         start = rng.randrange(len(tokens))
         return "".join(tokens[start : start + rng.choice((1, 1, 2, 3, 5))])
     return rng.choice(PUNCTUATION if roll < 0.8 else ODD_WORDS if roll < 0.91 else ODD_CHARACTERS)
+
+
+def _like_for_like(text: str, other: str, pool: ValuePool) -> str:
+    """A number for a number, a word for a word, or signs for signs, which is likely to keep the format."""
+    rng, runs = pool.rng, list(_RUN.finditer(text))
+    if not runs:
+        return other
+    old = rng.choice(runs)
+    if old.lastgroup == "number" and len(old[0]) < 30:
+        number = int(old[0])
+        new = str(rng.choice((0, 0, 1, number + 1, max(0, number - 1), abs(vary_number(number, pool)), f"0{number}")))
+    else:
+        words = " ".join(rng.choices(pool.constants.strings or ("",), k=3))
+        found = [run[0] for run in _RUN.finditer(rng.choice((other, other, words))) if run.lastgroup == old.lastgroup]
+        new = rng.choice(found) if found and rng.random() < 0.85 else rng.choice((old[0].swapcase(), old[0][:-1]))
+    return text[: old.start()] + new + text[old.end() :]
+
+
+def _next_item(text: str, other: str, pool: ValuePool) -> str:
+    """One more or one fewer in a series, such as ".0" after "1.2"."""
+    rng = pool.rng
+    items = list(_ITEM.finditer(text))
+    if items and rng.random() < 0.35:
+        old = rng.choice(items)
+        return text[: old.start()] + text[old.end() :]
+    new = rng.choice(_ITEM.findall(rng.choice((text, other))) or [" a"])
+    at = rng.choice([len(text), *(each.end() for each in _WORD.finditer(text))])
+    return text[:at] + (re.sub(r"\d+", "0", new) if rng.random() < 0.4 else new) + text[at:]
+
+
+def _bracketed(text: str, other: str, pool: ValuePool) -> str:
+    """Brackets or quotes around some part; or a part in brackets is doubled, emptied, or taken from the other."""
+    rng, groups = pool.rng, list(_GROUP.finditer(text))
+    if groups and rng.random() < 0.7:
+        old = rng.choice(groups)
+        opening, closing = old[0][0], old[0][-1]
+        theirs = rng.choice(_GROUP.findall(other) or [old[0]])
+        inside = rng.choice((old[0], old[0], "", theirs[1:-1], theirs[1:-1], other))
+        return (
+            text[: old.start()]
+            + rng.choice((*[opening + inside + closing] * 5, theirs, old[0][1:-1]))
+            + text[old.end() :]
+        )
+    used = [pair for pair in _BRACKETS if pair[0] in text + other]
+    opening, closing = rng.choice(used or _BRACKETS)
+    edges = [0, len(text), *(edge for each in _WORD.finditer(text) for edge in each.span())]
+    start, stop = sorted(rng.choices(edges, k=2)) if rng.random() < 0.7 else (0, len(text))
+    return text[:start] + opening + text[start:stop] + closing + text[stop:]
 
 
 def _joined(text: str, other: str, pool: ValuePool) -> str:

@@ -66,9 +66,7 @@ class ValueMutator:
             return vary_formatted(value, self._kin(key, str), self.dictionary.patterns, self.pool)
         if kind is bytes:
             text = self.nearby(value.decode(errors="surrogateescape"), key)
-            return (
-                text.encode(errors="surrogateescape") if self.rng.random() < 0.85 else text.encode("latin-1", "replace")
-            )
+            return _encoded(text) if self.rng.random() < 0.85 else text.encode("latin-1", "replace")
         if kind is bool:
             return not value
         if kind is int or kind is float:
@@ -144,13 +142,11 @@ class ValueMutator:
         return self._operand(call, [_weight(each) * (3 + names.get(key[1], 0)) for each, key in pairs])
 
     def _operand(self, node: Call | Form, weights: list[float]) -> Any:
-        [at] = self.rng.choices(range(len(weights)), weights)
-        key, parts = self.arguments.keys(node)[at], list(children(node))
-        signature = self.arguments.api.signature(node) if isinstance(node, Call) else None
-        parameter = next((each for each in signature.parameters if each.name == key[1]), None) if signature else None
+        [at] = self.rng.choices(range(len(weights)), weights) if len(weights) > 1 else [0]
+        (keys, parameters), parts = self.arguments.places(node), list(children(node))
         old = operands(node)[at]
         is_variable = type(old) is Name and not old.needs and isinstance(node, Form)
-        parts[at + isinstance(node, Call)] = old if is_variable else self.vary(old, key, parameter)
+        parts[at + isinstance(node, Call)] = old if is_variable else self.vary(old, keys[at], parameters[at])
         return rebuilt(node, parts)
 
     def _options(self, call: Call) -> Call:
@@ -200,6 +196,13 @@ class ValueMutator:
                     if path and not isinstance(value, NODES) and type(part) is not Name:
                         found.setdefault(None, []).append(part)
         return self._parts[key].get(kind, [])
+
+
+def _encoded(text: str) -> bytes:
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        return text.encode(errors="surrogatepass")
 
 
 def _weight(value: Any) -> float:

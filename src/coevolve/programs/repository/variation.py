@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from random import Random
 from typing import Any
 
@@ -9,15 +10,15 @@ from coevolve.programs.repository.arguments import Arguments, standing_alone
 from coevolve.programs.repository.dictionary import Dictionary
 from coevolve.programs.repository.expressions import Call, Member, Name, children, rebuilt, walk
 from coevolve.programs.repository.focus import Focus
-from coevolve.programs.repository.guests.syntax import TEMPLATES
 from coevolve.programs.repository.recording import Recording
 from coevolve.programs.repository.script import Script, Step
-from coevolve.programs.repository.surface import Signature
+from coevolve.programs.repository.surface import Parameter, Signature
+from coevolve.programs.repository.synthesis import USES
 from coevolve.programs.repository.values import ValueMutator
 
 MOST_STEPS, LONGEST_TEXT = 14, 6000
 _NEARNESS = (40, 12, 5, 2, 2)  # The weight of a function, by its distance from the change.
-_NOT_CALLED = ("__enter__", "__exit__", "__copy__", "__getattr__", "__setattr__")
+_CALL = Signature("__call__", (Parameter("x", "VAR_POSITIONAL", "", ""),), ("", 0), kind="method")
 _WORD = re.compile(r"\w+")
 
 
@@ -35,16 +36,13 @@ class ScriptMutator:
         self.values = ValueMutator(self.arguments, Dictionary.of(focus, self.api), keywords, rng)
         self.synthesis = self.values.synthesis
         self._members: dict[str, tuple[list[Signature], list[int]]] = {}
-        self._script: Script | None = None
 
     def vary(self, script: Script, types: Sequence[str] = ()) -> Script:
         """`types` are those of its steps' values, as an observation gives them."""
         rng = self.rng
-        if script is not self._script:
-            self._script = script
-            self.values.pool.nearby[:] = _leaves(script)
+        self.values.pool.nearby[:] = _leaves(script)
         child, roll = script, rng.random()
-        objects = [(at, name) for at, name in enumerate(types) if name in self.api.classes]
+        objects = [(at, name) for at, name in enumerate(types) if name in self.api.classes or name == "function"]
         if objects and roll < 0.22:
             child = self._with_use(script, *rng.choice(objects))
         elif len(script.steps) > 1 and roll < 0.32:
@@ -87,14 +85,15 @@ class ScriptMutator:
     def _with_use(self, script: Script, at: int, cls: str) -> Script:
         """One more call on the object that a step gives."""
         if cls not in self._members:
-            usable = [each for each in self.api.members(cls) if each.public and _is_usable(each)]
+            offered = [_CALL] if cls == "function" else self.api.members(cls)
+            usable = [each for each in offered if each.public and _is_usable(each)]
             self._members[cls] = usable, [self._weight(each) for each in usable]
         members, weights = self._members[cls]
         if not members:
             return script
         step, [member] = script.steps[at], self.rng.choices(members, weights)
         name = step.target or script.unused_name(_variable(cls))
-        like = self.values.nearby(standing_alone(script)[at], ("", "")) if member.name in TEMPLATES else None
+        like = self.values.nearby(standing_alone(script)[at], ("", "")) if member.name in USES else None
         named = script.with_steps(at, Step(step.value, name))
         place = self.rng.choice((len(script.steps), self.rng.randint(at + 1, len(script.steps))))
         return named.with_steps(place, self.synthesis.use(Name(name), member, like), replacing=0)
@@ -145,8 +144,7 @@ def watching_arguments(script: Script) -> Script:
 
 
 def _is_usable(member: Signature) -> bool:
-    is_special = member.name.startswith("__") and member.name not in (*TEMPLATES, "__call__")
-    return not is_special and member.name not in _NOT_CALLED
+    return not member.name.startswith("__") or member.name in (*USES, "__call__")
 
 
 def _variable(cls: str) -> str:
@@ -158,6 +156,7 @@ def _worth(step: Step) -> float:
     return 0.05 if isinstance(step.value, Member | Name) else 0.3 if step.source.endswith("()") else 1.0
 
 
+@lru_cache(maxsize=4096)
 def _leaves(script: Script) -> list[Any]:
     """Its first numbers and strings, their words, and the lengths of its collections."""
     found: list[Any] = []

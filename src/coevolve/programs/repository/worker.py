@@ -57,7 +57,10 @@ class Worker:
             own = [region for region in regions if region.path == path]
             focus = sorted({line for region in own if region.changed for line in region.lines})
             files.append((path, sorted({line for region in own for line in region.lines}), focus))
-        self._focus = {number << LINE_BITS | line for number, each in enumerate(files) for line in each[2]}
+        # Every call of a function ends with an arc from one of its lines to line 0.
+        self._exits = {
+            (number << LINE_BITS | line) << LINE_BITS for number, each in enumerate(files) for line in each[2]
+        }
         self._plan: dict[str, Any] = {
             "modules": modules_of(project, regions),
             "files": files,
@@ -134,9 +137,9 @@ class Worker:
         self.seconds = self._earlier + float(used)
         return answer
 
-    def _observation(self, outcomes: Any, types: Any, arcs: Any, returned: int, seconds: float) -> Observation:
-        reached = any((arc >> 2 * LINE_BITS) << LINE_BITS | arc & _LINE in self._focus for arc in arcs)
-        return Observation(tuple(outcomes or ()), types, frozenset(arcs), returned, seconds, reached)
+    def _observation(self, outcomes: Any, types: Any, arcs: Any, returned: int, microseconds: int) -> Observation:
+        reached = not self._exits.isdisjoint(arcs)
+        return Observation(tuple(outcomes or ()), types, frozenset(arcs), returned, microseconds / 1e6, reached)
 
 
 def modules_of(project: Project, regions: Sequence[Region]) -> list[tuple[str, str]]:

@@ -10,6 +10,7 @@ import sys
 import warnings
 import zlib
 from collections.abc import Collection
+from contextlib import suppress
 from functools import lru_cache
 from time import process_time
 from types import CodeType, CoroutineType, FrameType
@@ -18,7 +19,7 @@ from typing import Any
 from .describing import describe
 from .importing import ROOT
 
-LINE_BITS = 20
+LINE_BITS, TICKS = 20, 3
 _SCALARS = (type(None), bool, int, float, str, bytes)
 
 
@@ -72,31 +73,33 @@ class Observer:
         warnings.simplefilter("always")
         warnings.simplefilter("ignore", ResourceWarning)  # It comes whenever the garbage is collected.
         warnings.showwarning = lambda _, category, *place: self.warned.add(category.__name__)
-        signal.signal(signal.SIGPROF, self._interrupt)
-        signal.signal(signal.SIGALRM, self._interrupt)
+        self.ticks, self.clock = {signal.SIGPROF: 0, signal.SIGALRM: 0}, process_time()
+        for number, timer, limit in (
+            (signal.SIGPROF, signal.ITIMER_PROF, seconds),
+            (signal.SIGALRM, signal.ITIMER_REAL, 20 * seconds + 1),
+        ):
+            signal.signal(number, self._tick)
+            signal.setitimer(timer, limit / TICKS, limit / TICKS)
+        self._tick(signal.SIGPROF, None)
 
     def observe(self, preamble: str, steps: list[tuple[str, str, bool]], seed: int) -> list[Any]:
-        """The outcomes, or None if it passed a limit; the type of each step's value; arcs; `returned`; CPU seconds."""
-        tracer, types = self.tracer, [""] * len(steps)
+        """The outcomes, or None if it passed a limit; the type of each step's value; arcs; `returned`; microseconds."""
+        tracer, types, outcomes = self.tracer, [""] * len(steps), None
         tracer.arcs, tracer.returned, self.late = set(), 0, False
+        self.ticks = dict.fromkeys(self.ticks, 0)
         random.seed(seed)
         if "numpy.random" in sys.modules:
             sys.modules["numpy.random"].seed(seed)
-        signal.setitimer(signal.ITIMER_PROF, self.seconds, 0.01)
-        signal.setitimer(signal.ITIMER_REAL, 20 * self.seconds + 1, 0.1)
-        # Left to its default, this one ends the process: compiled code may never look at the others.
-        signal.setitimer(signal.ITIMER_VIRTUAL, 2 * self.seconds + 0.1)
-        began, outcomes = process_time(), None
-        try:
+        with suppress(OutOfTime, MemoryError):
             try:
                 self.running = True
                 outcomes = self._outcomes(preamble, steps, types)
             finally:
                 self.running = False
-        except (OutOfTime, MemoryError) as error:
-            types = [type(error).__name__]
         sys.settrace(None)
-        return [None if self.late else outcomes, types, list(tracer.arcs), tracer.returned, process_time() - began]
+        began, self.clock = self.clock, process_time()
+        microseconds = int((self.clock - began) * 1e6)
+        return [None if self.late else outcomes, types, list(tracer.arcs), tracer.returned, microseconds]
 
     def _outcomes(self, preamble: str, steps: list[tuple[str, str, bool]], types: list[str]) -> list[str]:
         names: dict[str, Any] = {"__name__": "script"}
@@ -148,8 +151,12 @@ class Observer:
             sys.stdout = self.printed = io.StringIO()
         return effects
 
-    def _interrupt(self, number: int, frame: FrameType | None) -> None:
-        if self.running:
+    def _tick(self, number: Any, frame: FrameType | None) -> None:
+        """Timers that tick through a whole batch cost less than timers set for each script."""
+        # Compiled code may never let this handler run. Then this timer is not put off, and ends the process.
+        signal.setitimer(signal.ITIMER_VIRTUAL, 2 * self.seconds + 0.1)
+        self.ticks[number] += 1
+        if self.running and self.ticks[number] > TICKS:
             self.late = True
             raise OutOfTime
 

@@ -27,7 +27,8 @@ from .surface import Surface
 from .survey import survey
 
 MOST_PARAMETERS = 40  # Of one `parametrize`, where tests are sampled. Stacked ones multiply.
-FAR = 9
+NEAR, FAR = 3, 9
+ENOUGH_REACHING, ENOUGH_FAR = 3, 40  # So many far tests in a row that do not reach the code end the recording.
 
 
 class TooSlow(BaseException):
@@ -42,7 +43,10 @@ class Session:
         self.surface, self.sources = Surface(plan["sources"]), Sources(plan["tests"])
         self.recorder = Recorder(self.surface, self.sources, plan["focus"])
         self.reaching: list[str] = []
-        self.cut_short: list[str] = []
+        self.cut_short: set[str] = set()
+        self.own_files = {*plan["sources"], *plan["tests"]}
+        self.far: set[str] = set()
+        self.far_ran = 0
         self.ran = self.collected = 0
         self.workload_error = ""
 
@@ -56,12 +60,14 @@ class Session:
     @contextmanager
     def limited(self, origin: str, seconds: float) -> Iterator[None]:
         def stop(number: int, frame: FrameType | None) -> None:
-            self.cut_short.append(origin)
-            raise TooSlow
+            # It comes again and again, since a subtest catches everything. It never strikes pytest's own code twice.
+            if origin not in self.cut_short or (frame and relative(frame.f_code.co_filename) in self.own_files):
+                self.cut_short.add(origin)
+                raise TooSlow
 
         for number, timer, limit in ((signal.SIGPROF, signal.ITIMER_PROF, 1), (signal.SIGALRM, signal.ITIMER_REAL, 10)):
             signal.signal(number, stop)
-            signal.setitimer(timer, limit * seconds)
+            signal.setitimer(timer, limit * seconds, 0.005)
         try:
             with self.recorder.watching():
                 yield
@@ -160,6 +166,8 @@ class Session:
             code = getattr(getattr(item, "function", None), "__code__", None)
             distance = self.distance(" ".join([*getattr(code, "co_names", ()), function]))
             distance = min(distance, FAR // 2 + self.plan["files"].get(path, FAR) // 2)
+            if distance > NEAR:
+                self.far.add(item.nodeid)
             turns.update([(path, distance), function])
             ranks[item] = distance + turns[function] // 10, self.plan["files"].get(path, FAR), turns[path, distance]
         items.sort(key=lambda item: ranks.get(item, ()))
@@ -175,10 +183,14 @@ class Session:
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
         yield
         self.ran += 1
+        self.far_ran += item.nodeid in self.far
         if self.recorder.reached:
             self.reaching.append(item.nodeid)
+            self.far_ran = 0
         self.recorder.finish(item.nodeid)
-        has_plenty = not self.whole and len(self.reaching) >= 5 and self.spent(0.6)
+        has_plenty = (
+            not self.whole and len(self.reaching) >= ENOUGH_REACHING and (self.spent(0.6) or self.far_ran > ENOUGH_FAR)
+        )
         if has_plenty or self.spent(1):
             item.session.shouldstop = "The time for recording is spent."
 

@@ -65,7 +65,7 @@ def _class(cls: type, surface: Surface, sources: Sources) -> dict[str, Any]:
                 with suppress(TypeError, ValueError):
                     described = _signature(function, surface, sources, skipped=int(kind != "static"))
                     members.append({"name": name, "kind": kind, **described})
-    bases = [base.__name__ for base in cls.__mro__ if surface.is_own(base)]
+    bases = [base.__name__ for base in cls.__mro__ if base is cls or surface.is_own(base)]
     choices = list(cls.__members__) if issubclass(cls, Enum) else []
     need = surface.exports[id(cls)].statement
     return {"name": cls.__name__, "need": need, "bases": bases, "members": members, "choices": choices}

@@ -32,7 +32,6 @@ TEMPLATES = {
     "__invert__": "~{0}",
     "__getattr__": "getattr({0}, {1})",
     "__setattr__": "setattr({0}, {1}, {2})",
-    "__copy__": "{0}.__copy__()",
     "__enter__": "{0}.__enter__()",
     "__exit__": "{0}.__exit__(None, None, None)",
 }

@@ -8,19 +8,19 @@ from __future__ import annotations
 import gc
 import importlib
 import json
+import mmap
 import os
 import resource
 import subprocess
 import sys
-import tempfile
 from contextlib import suppress
-from typing import IO, Any
+from typing import Any
 
 from .importing import ROOT, import_copy
 from .observing import Observer, Tracer
 
-SPARE_MEMORY = 200 << 20
-CRASHED = b'[null,["crash"],[],0,0.0]'
+SPARE_MEMORY, RESULT_BYTES = 200 << 20, 32 << 20
+CRASHED = b"[null,[],[],0,0]"
 
 
 class Worker:
@@ -47,7 +47,7 @@ class Worker:
 
     def _forked(self, scripts: list[Any], request: dict[str, Any]) -> list[bytes]:
         """The results up to the first script that ends the process. What the scripts imported is imported here too."""
-        with tempfile.TemporaryFile(buffering=0) as file:
+        with mmap.mmap(-1, RESULT_BYTES) as file:
             child = os.fork()
             if not child:
                 try:
@@ -55,8 +55,7 @@ class Worker:
                 finally:
                     os._exit(0)
             os.waitpid(child, 0)
-            file.seek(0)
-            lines = file.read().split(b"\n")[:-1]
+            lines = file[: file.find(b"\0")].split(b"\n")[:-1]
         if len(lines) <= len(scripts):
             return [*lines, CRASHED][: len(scripts)]
         for name in json.loads(lines[-1]):
@@ -65,7 +64,7 @@ class Worker:
         gc.freeze()
         return lines[: len(scripts)]
 
-    def _run(self, scripts: list[Any], request: dict[str, Any], file: IO[bytes]) -> None:
+    def _run(self, scripts: list[Any], request: dict[str, Any], file: mmap.mmap) -> None:
         before, process = set(sys.modules), os.getpid()
         os.chdir(ROOT)
         with suppress(OSError, ValueError):
