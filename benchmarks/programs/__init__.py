@@ -1,0 +1,1 @@
+"""Simulated program landscapes, and the tools that search them."""
