@@ -62,7 +62,8 @@ class Execution:
     `seed` before each call. `trusted` code runs under the limits but is not confined. `timed` measures each call's
     CPU time from outside its process, with the decoding of its arguments and the encoding of its value. `path` is the
     real file of trusted source: where that exists, the code runs in its folder and can import its neighbours.
-    With `observed`, each outcome has its `effects`.
+    With `observed`, each outcome has its `effects`. With `resident`, trusted code may run in a process that an
+    execution of the same source left loaded, with whatever state its calls left there.
     """
 
     source: str
@@ -78,6 +79,7 @@ class Execution:
     stop_at_kill: bool = False
     path: str = ""
     observed: bool = False
+    resident: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,6 +136,9 @@ class Command:
 
     `readable` names more paths that it may read and run, on the machine where it runs. `environment` is added to a
     minimal one. The files that match a glob pattern of `collect` are brought back.
+
+    With `warm`, `argv` is "python", a script among the files, and its arguments. It then runs in a fork of an
+    interpreter that has already started, and has loaded the heavy packages that the files import.
     """
 
     argv: Sequence[str]
@@ -143,6 +148,7 @@ class Command:
     environment: Mapping[str, str] = field(default_factory=dict)
     readable: Sequence[str] = ()
     collect: Sequence[str] = ()
+    warm: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -34,8 +34,8 @@ class Harness(Protocol):
     async def run(
         self, source: str, cases: Sequence[Case], repeat: int, context: Context, *, pooled: bool = False
     ) -> list[Trial]:
-        """A trial for each case. What the program does wrong is a status. With `pooled`, it may wait a moment to share
-        a process with other calls."""
+        """A trial for each case. What the program does wrong is a status. With `pooled`, trusted code may share a
+        process with other calls."""
 
     def show(self, case: Case) -> str:
         """The case in a line, for a model or a reader."""

@@ -44,10 +44,15 @@ def package_paths() -> list[str]:
 
 
 def readable(*, tools: bool) -> list[str]:
-    """The interpreter, its packages and system libraries; with `tools`, programs and headers too."""
+    """The real paths of the interpreter, its packages and system libraries; with `tools`, programs and headers too."""
     parts = ("lib", "lib64", *(("bin", "include", "pyvenv.cfg") if tools else ()))
     python = [os.path.join(prefix, part) for prefix in (sys.prefix, sys.base_prefix) for part in parts]
-    return [*_LIBRARIES, *(_TOOLS if tools else ()), *python, *package_paths()]
+    return [_real(path) for path in (*_LIBRARIES, *(_TOOLS if tools else ()), *python, *package_paths())]
+
+
+@cache
+def _real(path: str) -> str:
+    return os.path.realpath(path)
 
 
 def scratch_rights() -> int:
@@ -58,7 +63,7 @@ def scratch_rights() -> int:
 
 
 def ruleset(scratch: str, paths: Iterable[str], hidden: Sequence[Path]) -> int:
-    """A descriptor for rules that allow anything in `scratch`, and reading `paths` except for what is `hidden`.
+    """A descriptor for rules that allow anything in `scratch`, and reading the real `paths` but for what is `hidden`.
 
     The nearer of the two wins: packages inside a hidden folder stay readable, and a hidden folder among them is not.
     """
@@ -69,7 +74,7 @@ def ruleset(scratch: str, paths: Iterable[str], hidden: Sequence[Path]) -> int:
         abi.get_supported_fs(version), abi.get_supported_net(version), abi.get_supported_scope(version)
     )
     rules = [(Path(scratch), scratch_rights()), (Path(os.devnull), AccessFs.READ_FILE | AccessFs.WRITE_FILE)]
-    for root in {Path(path).resolve() for path in paths}:
+    for root in map(Path, set(paths)):
         rules += [(path, AccessFs.READ_FILE | AccessFs.EXECUTE) for path in _without(root, hidden)]
         if root not in hidden and os.path.isdir(root):
             rules.append((root, AccessFs.READ_DIR))
@@ -86,7 +91,7 @@ def ruleset(scratch: str, paths: Iterable[str], hidden: Sequence[Path]) -> int:
 
 def _without(path: Path, hidden: Sequence[Path]) -> Iterator[Path]:
     """Landlock can only allow, so a folder with a hidden part is replaced by the rest of what it holds."""
-    if not any(secret.is_relative_to(path) for secret in hidden):
+    if not any(secret.parts[: len(path.parts)] == path.parts for secret in hidden):
         yield path
     elif path not in hidden and os.path.isdir(path):
         for entry in path.iterdir():

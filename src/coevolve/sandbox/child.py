@@ -6,7 +6,7 @@ import signal
 import socket
 from typing import Any, NoReturn
 
-from coevolve.sandbox import confine, runner
+from coevolve.sandbox import confine, runner, script
 from coevolve.sandbox.frames import FAILED, NEWS, STARTED, read_frame
 
 _OPEN_FILES = 512
@@ -31,6 +31,8 @@ def main(descriptors: list[int], mapped: int) -> NoReturn:
             socket.send_fds(socket.socket(fileno=os.dup(control)), [news], [listener])
         if "argv" in plan:
             _keep_only(source, sink, errors)
+            if plan.get("warm"):
+                script.run(plan["argv"][1:], plan["environment"])
             _become(plan["argv"], plan["environment"])
         _keep_only(os.open(os.devnull, os.O_RDONLY), errors, errors, source, sink)
         runner.run(3, 4)

@@ -20,10 +20,11 @@ def run(host: Host, command: Command, cancelled: Event) -> Completed:
     limits = command.limits
     with host.jail(tools=command.readable) as jail:
         given = scratch.fill(jail.folder, command.files)
-        with host.start(jail, plan_for(command, jail.folder), (), command.stdin) as process:
+        modules = forks.modules_for_script(command.files) if command.warm else ()
+        with host.start(jail, plan_for(command, jail.folder), modules, command.stdin) as process:
             process.send(b"", last=True)
             process.await_start()
-            gauge = Meter(process.pid, limits, jail.folder, given, parent=True, forked=False)
+            gauge = Meter(process.pid, limits, jail.folder, given, parent=True, forked=command.warm)
             breach = _watch(process, gauge, limits, jail.folder, cancelled)
         files = scratch.collect(jail.folder, command.collect, limits.value_kb << 10)
         if files is None:
@@ -42,6 +43,7 @@ def plan_for(command: Command, folder: str) -> dict[str, Any]:
         "argv": list(command.argv),
         "environment": {**forks.ENVIRONMENT, **places, **command.environment},
         "trusted": False,
+        "warm": command.warm,
         "disk": command.limits.disk_mb << 20,
         "seconds": math.ceil(2 * command.limits.seconds) + 5,
     }

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from threading import Event
 from typing import Any
@@ -13,7 +14,8 @@ from coevolve.sandbox import codec, forks, meter, scratch, wire
 from coevolve.sandbox.frames import frame
 from coevolve.sandbox.host import Host
 from coevolve.sandbox.meter import Breach, Meter
-from coevolve.sandbox.process import Process
+from coevolve.sandbox.process import Process, ServerLost
+from coevolve.sandbox.residents import Resident
 
 _SKIPPED = Outcome("skipped", message="It was not run.")
 _REPORT_SIZE = 1 << 20  # What a line may hold beside its value: texts and arcs.
@@ -27,7 +29,8 @@ def execute(host: Host, execution: Execution, cancelled: Event) -> Executed:
         (call.function, call.args if isinstance(call.args, str) else codec.dumps(list(call.args)), call.rng)
         for call in execution.calls
     ]
-    load, *outcomes = _one_process(host, execution, calls, cancelled)
+    resident = execution.resident and execution.trusted and not execution.timed and bool(calls)
+    load, *outcomes = (_in_resident if resident else _one_process)(host, execution, calls, cancelled)
     while load.ok and len(outcomes) < len(calls) and not (execution.stop_at_kill and outcomes[-1].killed):
         again, *more = _one_process(host, execution, calls[len(outcomes) :], cancelled)
         outcomes += more if again.ok else [again] * (len(calls) - len(outcomes))
@@ -36,6 +39,36 @@ def execute(host: Host, execution: Execution, cancelled: Event) -> Executed:
 
 def _one_process(host: Host, execution: Execution, calls: Sequence[_Call], cancelled: Event) -> list[Outcome]:
     """The outcome of loading, and then of as many calls as the process lived to make: at least one, if it loaded."""
+    with ExitStack() as stack:
+        process, gauge = _start(host, execution, calls, stack, last=not execution.timed)
+        return _Watch(process, gauge, execution, calls, eager=execution.timed).until_done(cancelled)
+
+
+def _in_resident(host: Host, execution: Execution, calls: Sequence[_Call], cancelled: Event) -> list[Outcome]:
+    """As `_one_process`. Where a used process meets a limit, a new one tries, so no call is blamed for earlier ones."""
+    key = (_job(execution, ""), execution.limits, execution.files)
+    used = host.residents.take(key)
+    with suppress(*[ServerLost] if used else []), used.stack if used else ExitStack() as stack:
+        if used:
+            resident = used
+            resident.gauge.restart()
+            resident.process.send(frame(calls))
+        else:
+            resident = Resident(*_start(host, execution, calls, stack, last=False), stack)
+        watch = _Watch(resident.process, resident.gauge, execution, calls, eager=True, loaded=bool(used))
+        outcomes = watch.until_done(cancelled)
+        if outcomes[0].ok and all(outcome.status in ("ok", "raised") for outcome in outcomes):
+            host.residents.put(key, replace(resident, stack=stack.pop_all()))
+            return outcomes
+        if not used:
+            return outcomes
+    return _one_process(host, execution, calls, cancelled)
+
+
+def _start(
+    host: Host, execution: Execution, calls: Sequence[_Call], stack: ExitStack, *, last: bool
+) -> tuple[Process, Meter]:
+    """A process that lasts until `stack` is closed. With `last`, it ends by itself after these calls."""
     limits = execution.limits
     plan = {
         "trusted": execution.trusted,
@@ -45,15 +78,14 @@ def _one_process(host: Host, execution: Execution, calls: Sequence[_Call], cance
         "seconds": math.ceil(2 * (limits.load_seconds + limits.seconds * len(calls))) + 5,
     }
     modules = forks.modules_for(execution, [text for _, text, _ in calls])
-    with host.jail() as jail:
-        given = scratch.fill(jail.folder, execution.files)
-        job = frame(_job(execution, jail.folder))
-        with host.start(jail, plan, modules, job if execution.timed else job + frame(calls)) as process:
-            if not execution.timed:
-                process.send(b"", last=True)
-            process.await_start()
-            gauge = Meter(process.pid, limits, jail.folder, given, parent=bool(plan["parent"]), forked=True)
-            return _Watch(process, gauge, execution, calls).until_done(cancelled)
+    jail = stack.enter_context(host.jail())
+    given = scratch.fill(jail.folder, execution.files)
+    job = frame(_job(execution, jail.folder))
+    process = stack.enter_context(host.start(jail, plan, modules, job if execution.timed else job + frame(calls)))
+    if last:
+        process.send(b"", last=True)
+    process.await_start()
+    return process, Meter(process.pid, limits, jail.folder, given, parent=bool(plan["parent"]), forked=True)
 
 
 def _job(execution: Execution, folder: str) -> dict[str, Any]:
@@ -79,9 +111,19 @@ def _job(execution: Execution, folder: str) -> dict[str, Any]:
 
 
 class _Watch:
-    def __init__(self, process: Process, gauge: Meter, execution: Execution, calls: Sequence[_Call]) -> None:
+    def __init__(
+        self,
+        process: Process,
+        gauge: Meter,
+        execution: Execution,
+        calls: Sequence[_Call],
+        *,
+        eager: bool,
+        loaded: bool = False,
+    ) -> None:
         self._process, self._meter, self._execution, self._calls = process, gauge, execution, calls
-        self._outcomes: list[Outcome] = []
+        self._eager = eager
+        self._outcomes = [Outcome()] if loaded else []
         self._searched = 0  # How much of the unread output is known to hold no line end.
 
     def until_done(self, cancelled: Event) -> list[Outcome]:
@@ -92,7 +134,7 @@ class _Watch:
             if breach := breach or self._breach():
                 printed = self._process.errors[-_LAST_WORDS:].decode(errors="replace")
                 return [*self._outcomes, Outcome(breach.status, message=breach.message, printed=printed)]
-            self._process.wait(self._meter.tick, eager=self._execution.timed)
+            self._process.wait(self._meter.tick, eager=self._eager)
         raise Outage("The execution was cancelled.")
 
     def _done(self) -> bool:

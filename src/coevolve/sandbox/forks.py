@@ -6,13 +6,17 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal, TypeAlias
 
 from coevolve.core.execution import Execution
 from coevolve.sandbox import access
 from coevolve.sandbox.process import ServerLost
+
+Kind: TypeAlias = Literal["confined", "trusted", "script"]
+"""What a server's forks run: an untrusted execution or any command; a trusted execution; or a warm command."""
 
 ENVIRONMENT = {
     "LC_ALL": "C.UTF-8",
@@ -26,6 +30,7 @@ _LIGHT = ("bisect", "copy", "functools", "heapq", "operator", "string", "typing"
 _STANDARD = ("dataclasses", "datetime", "decimal", "fractions", "hashlib", "inspect", "statistics", "traceback")
 _NUMPY = (*_STANDARD, "numpy", "numpy.fft", "numpy.random")
 _SCIPY = (*_NUMPY, "scipy.linalg", "scipy.optimize", "scipy.sparse", "scipy.spatial", "scipy.special")
+_SCRIPT = ("importlib.util", "json", "pkgutil", "runpy", "traceback")
 _DYING_SECONDS = 5
 _IMPORTS = re.compile(r"(?:import|from) ([\w., ]+)")
 _ARRAY = re.compile(r'\{"(?:array|scalar|objects)":')
@@ -45,8 +50,15 @@ serve({descriptor}, {home!r}, {modules!r})
 
 def modules_for(execution: Execution, arguments: Sequence[str]) -> tuple[str, ...]:
     """What to have loaded. A wrong guess costs only time: the code can import anything by itself."""
-    sources = [execution.source, execution.driver]
-    sources += [content.decode(errors="replace") for name, content in execution.files.items() if name.endswith(".py")]
+    return _modules([execution.source, execution.driver], execution.files, arguments)
+
+
+def modules_for_script(files: Mapping[str, bytes]) -> tuple[str, ...]:
+    return (*_SCRIPT, *_modules([], files, ()))
+
+
+def _modules(sources: list[str], files: Mapping[str, bytes], arguments: Sequence[str]) -> tuple[str, ...]:
+    sources += [content.decode(errors="replace") for name, content in files.items() if name.endswith(".py")]
     names = set(re.findall(r"\w+", " ".join(found for source in sources for found in _IMPORTS.findall(source))))
     if "scipy" in names:
         return _SCIPY
@@ -56,9 +68,10 @@ def modules_for(execution: Execution, arguments: Sequence[str]) -> tuple[str, ..
 
 
 class ForkServer:
-    """One server process. For `trusted` code it sees all that the engine can import."""
+    """One server process. For trusted code it sees all that the engine can import."""
 
-    def __init__(self, home: str, modules: Sequence[str], *, trusted: bool) -> None:
+    def __init__(self, home: str, modules: Sequence[str], kind: Kind) -> None:
+        trusted = kind == "trusted"
         self._lock = threading.Lock()
         self._socket, theirs = socket.socketpair()
         boot = _BOOT.format(
@@ -71,7 +84,7 @@ class ForkServer:
         needed = {name: os.environ[name] for name in ("LD_LIBRARY_PATH", *["PATH"] * trusted) if name in os.environ}
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-s" if trusted else "-S", "-P", "-c", boot],
+                [sys.executable, "-S" if kind == "confined" else "-s", "-P", "-c", boot],
                 env={**ENVIRONMENT, **needed},
                 cwd="/",
                 stdin=subprocess.DEVNULL,

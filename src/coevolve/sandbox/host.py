@@ -15,9 +15,10 @@ from typing import Any
 from coevolve.core.errors import Outage
 from coevolve.core.execution import Isolation
 from coevolve.sandbox import access, confine, scratch, syscalls
-from coevolve.sandbox.forks import ForkServer
+from coevolve.sandbox.forks import ForkServer, Kind
 from coevolve.sandbox.frames import frame
 from coevolve.sandbox.process import Process
+from coevolve.sandbox.residents import Residents
 
 _FULL = "Untrusted code has no network, reads only the interpreter, its packages and the task's files, and writes only \
 to a scratch folder."
@@ -51,9 +52,10 @@ class Host:
         self._without = without
         self._lock = threading.RLock()
         self._home: str | None = None
-        self._servers: dict[tuple[bool, tuple[str, ...]], ForkServer] = {}
+        self._servers: dict[tuple[Kind, tuple[str, ...]], ForkServer] = {}
         self._spare: list[Jail] = []
         self._closed = False
+        self.residents = Residents()
 
     @cached_property
     def isolation(self) -> Isolation:
@@ -91,7 +93,7 @@ class Host:
             plan["filter"] = syscalls.filters(command=command, signals=signals) if filtered else None
             if command and ruleset and _can_own_shared_memory():
                 plan["shared_memory"] = access.scratch_rights()
-            server = self._server(trusted, modules)
+            server = self._server("trusted" if trusted else "script" if plan.get("warm") else "confined", modules)
         plan.update(folder=jail.folder, parent=command or not filtered)
         return Process(
             lambda ends: server.fork([*ends, *ruleset], parent=plan["parent"]),
@@ -105,6 +107,7 @@ class Host:
             self._closed = True
             while self._servers:
                 self._servers.popitem()[1].close()
+            self.residents.trim(0)
             while self._spare:
                 self._spare.pop().discard()
             if self._home:
@@ -121,15 +124,15 @@ class Host:
         folder = tempfile.mkdtemp(prefix="", dir=self._folder())
         if "landlock" not in self.isolation.mechanisms:
             return Jail(folder, None)
-        paths = [*access.readable(tools=tools is not None), *(tools or ())]
+        paths = [*access.readable(tools=tools is not None), *map(os.path.realpath, tools or ())]
         return Jail(folder, access.ruleset(folder, paths, [*self._hidden, Path(self._folder())]))
 
-    def _server(self, trusted: bool, modules: tuple[str, ...]) -> ForkServer:
-        server = self._servers.get((trusted, modules))
+    def _server(self, kind: Kind, modules: tuple[str, ...]) -> ForkServer:
+        server = self._servers.get((kind, modules))
         if server is None or not server.alive:
             if server:
                 server.close()
-            server = self._servers[trusted, modules] = ForkServer(self._folder(), modules, trusted=trusted)
+            server = self._servers[kind, modules] = ForkServer(self._folder(), modules, kind)
         return server
 
 

@@ -116,6 +116,7 @@ class ExternalHarness:
                 limits=self.limits,
                 environment={"PYTHONPATH": GUESTS},
                 readable=self.tools,
+                warm=True,
                 collect=[f"{RESULTS}/{name}.json" for name in ("result", "metrics", "correct")],
             )
         )

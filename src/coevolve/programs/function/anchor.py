@@ -13,7 +13,6 @@ from coevolve.mutators.inputs.literals import Args
 from coevolve.programs.cases import Case, shown
 from coevolve.programs.function import rounding
 from coevolve.programs.function.calls import PATIENCE, NotLoaded, ending, run_calls
-from coevolve.programs.function.pooling import CallPool
 from coevolve.programs.function.problem import FunctionProblem, parse, signature_in
 from coevolve.programs.function.signatures import Signature
 from coevolve.sandbox import codec
@@ -104,10 +103,6 @@ class Anchor:
         return self.file.name if self.file else "The seed program"
 
     @cached_property
-    def pool(self) -> CallPool:
-        return CallPool(lambda calls, seed: self.call(calls, seed=seed))
-
-    @cached_property
     def sources(self) -> tuple[str, ...]:
         """The source of all that decides."""
         texts = [self.file.source] if self.file else []
@@ -167,6 +162,7 @@ class Anchor:
         patience: int = PATIENCE,
         seed: int = 0,
         observed: bool = False,
+        resident: bool = False,
     ) -> list[Outcome]:
         if not calls or self.file is None:
             return []
@@ -181,6 +177,7 @@ class Anchor:
             trace=trace,
             seed=seed,
             observed=observed,
+            resident=resident,
         )
         try:
             return await run_calls(self.sandbox, execution, calls, patience=patience)

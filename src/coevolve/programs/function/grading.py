@@ -33,7 +33,7 @@ async def judge(
     trials = [_at_sight(anchor, case, outcome) for case, outcome in zip(cases, outcomes, strict=True)]
     asked = [at for at, trial in enumerate(trials) if trial is None]
     calls = [_question(anchor, cases[at], outcomes[at]) for at in asked]
-    replies = await (anchor.pool.call(calls, seed) if pooled else anchor.call(calls, seed=seed))
+    replies = await anchor.call(calls, seed=seed, resident=pooled)
     for at, reply in zip(asked, replies, strict=True):
         trials[at] = _ruling(anchor, outcomes[at], reply)
     judged = [trial for trial in trials if trial]

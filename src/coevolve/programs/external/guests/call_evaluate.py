@@ -3,15 +3,14 @@
 The one argument is JSON: the paths `evaluator`, `program` and `result`, the `cascade` of thresholds, and `arguments`.
 """
 
-import asyncio
 import importlib.util
-import inspect
 import json
 import os
 import sys
 import traceback
 from collections.abc import Callable
 from functools import partial
+from types import CoroutineType
 from typing import Any
 
 
@@ -48,7 +47,10 @@ def stages(order: dict[str, Any]) -> list[Callable[[str], Any]]:
 def call(stage: Callable[[str], Any], program: str) -> tuple[dict[str, Any], dict[str, Any]]:
     """The stage's metrics, as plain data, and its artifacts."""
     result = stage(program)
-    result = asyncio.run(result) if inspect.iscoroutine(result) else result
+    if isinstance(result, CoroutineType):
+        import asyncio  # It takes longer to load than most evaluators take to run.
+
+        result = asyncio.run(result)
     if not isinstance(metrics := getattr(result, "metrics", result), dict):
         raise TypeError(f"The evaluator returned a {type(result).__name__}, not a dict of metrics.")
     return json.loads(json.dumps(metrics, default=plain, skipkeys=True)), dict(getattr(result, "artifacts", None) or {})
