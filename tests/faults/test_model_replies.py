@@ -78,7 +78,7 @@ def test_a_track_whose_model_never_answers_usably_says_so(tmp_path):
     with chat_server(lambda call: climber(call) if track_of(call) == "program" else "Sorry.") as server:
         write_task(tmp_path, server.spec(), show_evaluator=True, authoring={"repairs": 0, "evaluator": {"repairs": 1}})
         warnings = " ".join(EvolutionEngine().run(tmp_path, out=tmp_path / "run").warnings)
-    assert "prompt track gave no valid offspring (2 no_answer)" in warnings
+    assert "prompt track gave no valid offspring (1 no_answer)" in warnings
     assert "evaluator track gave no valid offspring (2 no_answer)" in warnings
     assert [sum(track_of(call) == track for call in server.calls) for track in ("prompt", "evaluator")] == [2, 4]
     assert all("secret of the evaluator" in call.text for call in server.calls if track_of(call) == "program")

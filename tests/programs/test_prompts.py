@@ -15,6 +15,7 @@ from coevolve.core.settings import Settings
 from coevolve.programs.prompts import PromptArm, PromptAssessor, Prompts, PromptWriter
 from coevolve.programs.statement import Statement
 from coevolve.search.parts import Credit
+from coevolve.search.share import Share
 from tests.support.scripted import Scripted, block
 
 STATEMENT = Statement(description="Sort.", function="f", signature="f(xs)", goal="correct", seconds=1, memory_mb=64)
@@ -34,7 +35,9 @@ class Driver:
 
     def make(self):
         assessor = PromptAssessor(self.limits[0])
-        writer = PromptWriter(Author(), [self.model], STATEMENT, assessor, slots=1, max_chars=self.limits[1])
+        writer = PromptWriter(
+            Author(), [self.model], STATEMENT, assessor, share=Share(1, fixed=True), max_chars=self.limits[1]
+        )
         return Prompts("Seed.", assessor, writer, Settings(population_size=5), None)
 
     def context(self):
@@ -54,6 +57,7 @@ class Driver:
         self.known.update({each.candidate.id: each.candidate for each in new})
         assessment = asyncio.run(track.assess(new, context))
         made = [(Attempt.failed(Origin("model", prompt=each.id), ""), self.gains[each.text]) for each in dealt]
+        self.prompts.age()
         self.prompts.credit([Credit(attempt, gain=gain, cause="syntax" * (gain is None)) for attempt, gain in made])
         self.dealt.update(each.text for each in dealt)
         return [scored.candidate.text for scored in assessment.population]

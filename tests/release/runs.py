@@ -20,7 +20,7 @@ def stand_in(call):
     levels = re.findall(r"at level (\d+)", call.prompt)
     if call.prompt.startswith("MARK"):
         return str(int(levels[0]) / 100 + number % 10 / 1000)
-    if "## The prompt to improve" in call.prompt:
+    if levels and "## The prompt to improve" in call.prompt:
         return block(f"Mark {{parcel}} at level {int(levels[0]) + 1 + number % 20}.", "text")
     if call.system:
         parent = int(re.findall(r"return n \+ (\d+)", call.prompt)[-1])

@@ -61,9 +61,10 @@ class MovingPanelAssessor(ProgramAssessor):
     def save(self) -> dict[str, Json]:
         panel = self.panel
         hall = [(pack([each.case]), each.got, each.program, each.evaluator, each.generation) for each in panel.hall]
-        return {"draw": panel.draw, "suites": list(panel.suites), "hall": hall}
+        return super().save() | {"draw": panel.draw, "suites": list(panel.suites), "hall": hall}
 
     def restore(self, state: Mapping[str, Json], history: History) -> None:
+        super().restore(state, history)
         self.panel = Panel(
             home=self.draws.recall_home(state["draw"], history),
             draw=state["draw"],
@@ -176,7 +177,13 @@ class Coevolution:
             author, models = setup.author(EVALUATOR), setup.roles.chat(EVALUATOR)
             operators.append(
                 EvaluatorWriter(
-                    author, models, statement, assessor, problem=problem, programs=self.scoring, slots=slots.model
+                    author,
+                    models,
+                    statement,
+                    assessor,
+                    problem=problem,
+                    programs=self.scoring,
+                    share=setup.share(EVALUATOR, slots.model),
                 )
             )
         operators.append(

@@ -24,6 +24,10 @@ class TrialMatrix:
         """A matrix whose trials the search never reads."""
         return replace(self, scorer=f"{purpose}:{self.scorer}")
 
+    def times(self, count: int) -> "TrialMatrix":
+        """With so many times the repeats. The first of them are this matrix's own."""
+        return self if count == 1 else replace(self, repeats=count * self.repeats)
+
     async def row(
         self,
         program: Candidate,

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from math import sqrt
 
 from coevolve.authoring.author import Author
 from coevolve.authoring.brief import Draft
@@ -29,6 +30,7 @@ from coevolve.search.bandit import DECAY, Arm, thompson
 from coevolve.search.parts import Assessor, Credit, Evaluations, Operator, Slot
 from coevolve.search.population import Population
 from coevolve.search.selection import Selection
+from coevolve.search.share import Share
 from coevolve.search.track import Track
 
 DESCRIPTORS = (Descriptor("length", (40, 80, 160, 320)), Descriptor("structure", (1, 4, 8)))
@@ -42,6 +44,8 @@ PRIOR_ATTEMPTS = 3
 # No more are written while this many generations' worth of prompts still wait for their attempts.
 BACKLOG = 2
 OTHERS_SHOWN = 2
+# A prompt has proved itself when its programs win more often than the others by this many standard errors.
+PROOF = 1.5
 
 
 @dataclass
@@ -69,6 +73,16 @@ class PromptArm(Arm):
     def score(self, pooled: "PromptArm") -> float:
         """The mean gain, shrunk toward that of all prompts."""
         return round((self.total + PRIOR_ATTEMPTS * pooled.mean) / (self.recent_attempts + PRIOR_ATTEMPTS), 12)
+
+    def lead_over(self, pooled: "PromptArm") -> float:
+        """Over the rest of the attempts, by a two-proportion z-test of the recent wins."""
+        own, rest = self.recent_attempts, pooled.recent_attempts - self.recent_attempts
+        if min(own, rest) < 1:
+            return 0.0
+        rate = pooled.recent_wins / pooled.recent_attempts
+        variance = rate * (1 - rate) * (1 / own + 1 / rest)
+        lead = self.recent_wins / own - (pooled.recent_wins - self.recent_wins) / rest
+        return lead / sqrt(variance) if variance > 0 else 0.0
 
     def describe(self) -> str:
         if not self.attempts:
@@ -148,7 +162,8 @@ class PromptAssessor(Assessor):
 
 
 class PromptWriter(Writer, Operator):
-    """Writes up to `slots` prompts in a generation, of at most `max_chars`."""
+    """Writes its `share` of prompts in a generation, of at most `max_chars`. It earns that each time that a prompt of
+    its own proves itself."""
 
     TYPICAL_READ, TYPICAL_WRITTEN = 1500, 400
 
@@ -159,19 +174,20 @@ class PromptWriter(Writer, Operator):
         statement: Statement,
         assessor: PromptAssessor,
         *,
-        slots: int,
+        share: Share,
         max_chars: int,
     ) -> None:
         super().__init__(author, models)
-        self._statement, self._assessor, self._slots = statement, assessor, slots
+        self._statement, self._assessor, self._share = statement, assessor, share
+        self._proved: list[str] = []
         self._form = ParameterDef(type="prompt", max_chars=max_chars)
 
     def count(self) -> int:
         waiting = sum(arm.attempts < self._assessor.min_attempts for arm in self._assessor.pending.values())
-        return min(self._slots, BACKLOG * self._slots - waiting)
+        return min(self._share.count(), BACKLOG * self._share.slots - waiting)
 
     def estimate(self) -> Usage:
-        return self.typical() * self._slots
+        return self.typical() * self._share.slots
 
     def propose(self, slots: Sequence[Slot]) -> Iterator[Proposal]:
         """Pending prompts are among the others shown, so that the model does not write them again."""
@@ -193,6 +209,26 @@ class PromptWriter(Writer, Operator):
             }
             brief = rewrite_brief(parent.candidate.text, self._form, "prompt", evidence, purpose=purpose)
             yield self.write(brief, Origin("model", (parent.candidate.id,)), _prompt_of, slot.rng)
+
+    def credit(self, credits: Sequence[Credit]) -> None:
+        super().credit(credits)
+        ranked, pooled = self._assessor.ranked, self._assessor.pooled
+        known = [prompt.id for prompt in ranked if prompt.id in self._proved]
+        new = [
+            prompt.id
+            for prompt, arm in ranked.items()
+            if prompt.origin.model and prompt.id not in known and arm.lead_over(pooled) >= PROOF
+        ]
+        self._proved = [*known, *new]
+        self._share.settle(sum(not credit.late for credit in credits), gained=bool(new))
+
+    def save(self) -> dict[str, Json]:
+        return super().save() | self._share.save() | {"proved": self._proved}
+
+    def restore(self, state: Mapping[str, Json], history: History) -> None:
+        super().restore(state, history)
+        self._share.restore(state)
+        self._proved = state.get("proved", [])
 
 
 class Prompts:
@@ -219,21 +255,24 @@ class Prompts:
     def deal(self, count: int, planning: Planning) -> list[Candidate]:
         """A prompt for each of `count` programs. Pending prompts get the attempts that they are owed, oldest first, in
         up to half of the slots, and a bandit fills the rest. Changes no state."""
-        assessor, rng = self._assessor, planning.stream(-1)
+        assessor, rng = self._assessor, planning.stream(-1 - planning.round)
         owed = [prompt for prompt, arm in assessor.pending.items() for _ in range(assessor.min_attempts - arm.attempts)]
-        # An odd slot goes to them in every other generation, so that with one slot both kinds are tried.
-        dealt = owed[: (count + (planning.generation + 1) % 2) // 2]
+        # An odd slot goes to them in every other round, so that with one slot both kinds are tried.
+        dealt = owed[: (count + (planning.generation + planning.round + 1) % 2) // 2]
         prompts, arms = list(assessor.ranked), list(assessor.ranked.values())
         dealt += [prompts[thompson(arms, rng)] for _ in range(count - len(dealt))]
         rng.shuffle(dealt)  # Slots belong to islands, and a prompt should not meet just one.
         return dealt
 
+    def age(self) -> None:
+        assessor = self._assessor
+        for arm in (assessor.pooled, *assessor.ranked.values(), *assessor.pending.values()):
+            arm.fade()
+
     def credit(self, credits: Sequence[Credit]) -> None:
         """With a lag, the prompt that wrote a program may have left the population since."""
         assessor = self._assessor
         arms = {prompt.id: arm for prompt, arm in (assessor.ranked | assessor.pending).items()}
-        for arm in (assessor.pooled, *arms.values()):
-            arm.fade()
         written = [credit for credit in credits if credit.attempt.origin.prompt]
         for credit in written:
             assessor.pooled.add(credit.gain, credit.cause)

@@ -18,6 +18,7 @@ from coevolve.core.settings import Settings
 from coevolve.core.usage import Budget
 from coevolve.models.roles import Roles
 from coevolve.programs.assessor import ProgramAssessor
+from coevolve.programs.distance import distance
 from coevolve.programs.options import Slots, TrackSpec, WriterOptions
 from coevolve.programs.problem import EVALUATOR, PROGRAM, PROMPT
 from coevolve.programs.prompts import PromptAssessor, Prompts, PromptWriter
@@ -25,9 +26,11 @@ from coevolve.programs.statement import Statement
 from coevolve.programs.writer import ProgramWriter
 from coevolve.sandbox.lean import Lean
 from coevolve.search.archives import Archive
+from coevolve.search.lines import Lines
 from coevolve.search.parts import Observer, Operator
 from coevolve.search.population import Population
 from coevolve.search.selection import Selection
+from coevolve.search.share import Share
 from coevolve.search.track import Track
 
 EVALUATORS_KEPT = 6
@@ -69,6 +72,13 @@ class Setup:
                 key=["tracks", track, "operators"],
             )
         return (operators is None or "model" in operators) and bool(self.roles.chat(track))
+
+    def share(self, track: str, slots: int) -> Share:
+        """A track whose size the task sets keeps that size."""
+        return Share(slots, fixed=self.is_sized(track))
+
+    def is_sized(self, track: str) -> bool:
+        return self.settings.generational or self._spec(track).population is not None
 
     def author(self, track: str) -> Author:
         """Raises InputError where the track is to consult Lean, and there is none."""
@@ -121,7 +131,7 @@ def prompt_track(setup: Setup, statement: Statement) -> Prompts:
             setup.roles.chat(PROMPT),
             statement,
             assessor,
-            slots=setup.tracks[PROMPT].population or 1,
+            share=setup.share(PROMPT, setup.tracks[PROMPT].population or 1),
             max_chars=max(options.max_chars, len(seed)),
         )
     return Prompts(seed, assessor, writer, setup.settings, idle)
@@ -142,13 +152,27 @@ def program_track(
 ) -> Track:
     """`editor` is the harness's built-in operator."""
     settings, slots = setup.settings, setup.programs
-    operators = [editor]
+    operators, lines = [editor], None
     if slots.model:
         author, models = setup.author(PROGRAM), setup.roles.chat(PROGRAM)
         writer = ProgramWriter(
-            author, models, statement, assessor, prompts, slots=slots.model, shown_evaluator=shown_evaluator
+            author,
+            models,
+            statement,
+            assessor,
+            prompts,
+            slots=slots.model,
+            fixed=setup.is_sized(PROGRAM),
+            shown_evaluator=shown_evaluator,
         )
         operators.insert(0, writer)
+        if not settings.generational:
+            # A tenth, since the threshold is what a whole generation should gain.
+            lines = Lines(
+                distance,
+                lambda best: assessor.goal.repairs and best.fitness.passed == 1,
+                settings.convergence_threshold / 10,
+            )
     return Track(
         TrackInfo(
             name=PROGRAM,
@@ -163,6 +187,8 @@ def program_track(
         population=Population(archive, settings.islands, settings.migration_interval),
         selection=Selection.of(settings, lexicase_share=lexicase_share),
         observers=observers,
+        width=1,
+        lines=lines,
     )
 
 

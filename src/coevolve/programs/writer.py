@@ -1,8 +1,9 @@
 """The operator by which a model writes programs: what it is told, and the gate that its answer must pass."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 from coevolve.authoring.author import Author
 from coevolve.authoring.brief import Brief, Draft
@@ -14,6 +15,7 @@ from coevolve.core.context import Context, History
 from coevolve.core.fitness import Scored
 from coevolve.core.generation import Proposal
 from coevolve.core.identity import Json
+from coevolve.core.text import clipped, diff
 from coevolve.core.usage import Usage
 from coevolve.programs.assessor import ProgramAssessor
 from coevolve.programs.cases import Row, failed_cases, smallest_first
@@ -23,37 +25,63 @@ from coevolve.programs.panel import Panel
 from coevolve.programs.prompts import Prompts
 from coevolve.programs.statement import Statement
 from coevolve.search.parts import Credit, Operator, Slot
-from coevolve.search.selection import diverse
+from coevolve.search.selection import Intent, diverse
 
-ELITES_SHOWN, FAILURES_SHOWN, SETBACKS_SHOWN = 2, 4, 2
-SETBACKS_KEPT = 8
+ELITES_SHOWN, FAILURES_SHOWN, SETBACKS_SHOWN = 2, 4, 3
+CHANGES_KEPT = 12
+# Another program is shown as a diff where that is at most this share of its text.
+DIFF_SHARE = 0.7
 # Errors that one more turn will mend, so they go back to the model even where a partly wrong program may pass.
 SLIPS = ("NameError", "ImportError", "ModuleNotFoundError", "UnboundLocalError")
+
+
+class Change(NamedTuple):
+    """What a model made of a `parent`, by id, and what came of it. `child` is None where no reply was usable."""
+
+    parent: str
+    outcome: str
+    child: str | None = None
+    gained: bool = False
+
+
+class Difference(NamedTuple):
+    """A sentence and a unified diff, which is empty where there is none worth reading."""
+
+    summary: str
+    diff: str
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ProgramBrief:
     """All that a model may know for one slot: the template's `brief`. It never holds the anchor's source.
 
-    `parent` is None where there is no program yet, and `elites` are others that differ from it. `failures` are the
-    parent's worst cases, a line each. `setbacks` say how its recent children did worse. `evaluator` is the best
-    evaluator's source, if the task shows it.
+    `parent` is None where there is no program yet. `intent` is None in the generational algorithm. `elites` are others,
+    and `elite_diffs` lead from the parent to each, or are empty where the two have little in common. `failures` are the
+    parent's worst cases, a line each. `success` is the change that made it, and `attempts` are its recent children that
+    did no better. `evaluator` is the best evaluator's source, if the task shows it.
     """
 
     statement: Statement
     generation: int
     parent: Scored | None
+    intent: Intent | None = None
     elites: Sequence[Scored] = ()
+    elite_diffs: Sequence[str] = ()
     failures: Sequence[str] = ()
-    setbacks: Sequence[str] = ()
+    success: Difference | None = None
+    attempts: Sequence[Difference] = ()
     evaluator: str | None = None
     prompt: Candidate | None = None
     island: int = 0
 
+    @property
+    def setbacks(self) -> list[str]:
+        return [each.summary for each in self.attempts]
+
 
 class ProgramWriter(Writer, Operator):
-    """Writes `slots` programs in a generation. With a `shown_evaluator`, the model reads the leading evaluator, or
-    that one while none has evolved."""
+    """Writes `slots` programs in a generation. Unless that is `fixed`, it writes just one while there is nothing to
+    mend. With a `shown_evaluator`, the model reads the leading evaluator, or that one while none has evolved."""
 
     TYPICAL_READ, TYPICAL_WRITTEN = 2500, 1000
 
@@ -66,15 +94,24 @@ class ProgramWriter(Writer, Operator):
         prompts: Prompts,
         *,
         slots: int,
+        fixed: bool,
         shown_evaluator: Candidate | None = None,
     ) -> None:
         super().__init__(author, models)
         self._statement, self._assessor, self._prompts = statement, assessor, prompts
         self._harness, self._slots, self._shown_evaluator = assessor.matrix.harness, slots, shown_evaluator
-        self._setbacks: list[tuple[str, str]] = []
+        self._fixed = fixed
+        self._changes: list[Change] = []
 
     def count(self) -> int:
-        return self._slots
+        return 1 if self._assessor.mended and not self._fixed else self._slots
+
+    def paid(self) -> bool:
+        return True
+
+    def age(self) -> None:
+        super().age()
+        self._prompts.age()
 
     def estimate(self) -> Usage:
         return self.typical() * self._slots
@@ -86,7 +123,7 @@ class ProgramWriter(Writer, Operator):
 
     def _proposal(self, slot: Slot, prompt: Candidate) -> Proposal:
         statement = self._statement
-        parent = slot.parents.draw(slot.rng) if slot.parents.members else None
+        parent = self._parent(slot)
         strict = not self._assessor.goal.repairs and (parent is None or parent.fitness.valid)
         brief = Brief(
             template="program",
@@ -101,28 +138,49 @@ class ProgramWriter(Writer, Operator):
         origin = Origin("model", (parent.candidate.id,) if parent else (), prompt.id, island=slot.island)
         return self.write(brief, origin, statement.layout.program, slot.rng)
 
+    def _parent(self, slot: Slot) -> Scored | None:
+        """No call is spent on mending a wrong program while a right one is at hand."""
+        if not slot.parents.members:
+            return None
+        parent = slot.start.parent if slot.start else slot.parents.draw(slot.rng)
+        right = [each for each in slot.parents.members if each.fitness.passed == 1]
+        return slot.rng.choice(right) if self._assessor.goal.repairs and right and parent.fitness.passed < 1 else parent
+
     def _brief(self, slot: Slot, parent: Scored | None, prompt: Candidate) -> ProgramBrief:
         evaluator = self._shown_evaluator
         if evaluator and (suites := self._assessor.panel.suites):
             evaluator = slot.planning.history.candidate(next(iter(suites)))
-        setbacks = [line for program, line in self._setbacks if parent and program == parent.candidate.id]
-        return ProgramBrief(
+        brief = ProgramBrief(
             statement=self._statement,
             generation=slot.planning.generation,
             parent=parent,
-            elites=self._elites(slot, parent) if parent else (),
-            failures=self._weaknesses(parent) if parent else (),
-            setbacks=setbacks[-SETBACKS_SHOWN:],
+            intent=slot.start.intent if slot.start else None,
             evaluator=evaluator.text if evaluator else None,
             prompt=prompt,
             island=slot.island,
         )
+        return self._with_evidence(brief, slot, parent) if parent else brief
 
-    def _elites(self, slot: Slot, parent: Scored) -> list[Scored]:
+    def _with_evidence(self, brief: ProgramBrief, slot: Slot, parent: Scored) -> ProgramBrief:
+        history, program = slot.planning.history, parent.candidate
+        setbacks = [each for each in self._changes if each.parent == program.id and not each.gained][-SETBACKS_SHOWN:]
+        successes = [each for each in self._changes if each.child == program.id and each.gained][-1:]
+        shown = {name for each in (*setbacks, *successes) for name in (each.parent, each.child)}
+        elites = [] if brief.intent == "develop" else self._elites(slot, parent, besides=shown)
+        return replace(
+            brief,
+            elites=elites,
+            elite_diffs=[_brief_diff(program.text, each.candidate.text) for each in elites],
+            failures=self._weaknesses(parent),
+            success=next((_difference(each, history) for each in successes), None),
+            attempts=[_difference(each, history) for each in setbacks],
+        )
+
+    def _elites(self, slot: Slot, parent: Scored, besides: Collection[str | None]) -> list[Scored]:
         """With a single case, the farthest in behaviour would only be the worst, so the rest are drawn at random."""
+        others = [each for each in slot.parents.members if each is not parent and each.candidate.id not in besides]
         if len(self._assessor.panel.cases) > 1:
-            return diverse(slot.parents.members, parent, ELITES_SHOWN)
-        others = [each for each in slot.parents.members if each is not parent]
+            return diverse(others, parent, ELITES_SHOWN)
         return [*others[:1], *slot.rng.sample(others[1:], min(ELITES_SHOWN - 1, len(others[1:])))]
 
     def _weaknesses(self, parent: Scored) -> list[str]:
@@ -151,23 +209,39 @@ class ProgramWriter(Writer, Operator):
     def credit(self, credits: Sequence[Credit]) -> None:
         super().credit(credits)
         self._prompts.credit(credits)
-        for credit in credits:
-            child, parent = credit.child, credit.parent
-            if credit.attempt.origin.model and child and parent and self._assessor.gain(child, parent) <= 0:
-                self._setbacks = [*self._setbacks, (parent.candidate.id, self._setback(child, parent))][-SETBACKS_KEPT:]
+        changes = [self._change(each, each.parent) for each in credits if each.attempt.origin.model and each.parent]
+        self._changes = [*self._changes, *changes][-CHANGES_KEPT:]
 
-    def _setback(self, child: Scored, parent: Scored) -> str:
+    def _change(self, credit: Credit, parent: Scored) -> Change:
+        attempt, child = credit.attempt, credit.child
+        if child is None:
+            made = attempt.candidate
+            outcome = f"It was unusable: {attempt.detail}" if attempt.detail else "It gave nothing new."
+            return Change(parent.candidate.id, clipped(outcome, 600), made.id if made else None)
         row: Row = child.evaluation
         broken = [case for case in failed_cases(self._assessor.panel.cases, row) if parent.evaluation[case.id].ok]
         example = f" It broke {self._harness.complaint(broken[0], row[broken[0].id])}" if broken else ""
-        return f"An earlier rewrite of this program did no better. {child.summary}{example}"
+        gained = self._assessor.gain(child, parent) > 0
+        outcome = f"Before: {parent.summary} After: {child.summary}" if gained else child.summary
+        return Change(parent.candidate.id, clipped(outcome + example, 600), child.candidate.id, gained)
 
     def save(self) -> dict[str, Json]:
-        return super().save() | {"setbacks": self._setbacks}
+        return super().save() | {"setbacks": self._changes}
 
     def restore(self, state: Mapping[str, Json], history: History) -> None:
         super().restore(state, history)
-        self._setbacks = [(program, line) for program, line in state.get("setbacks", ())]
+        self._changes = [Change(*each) for each in state.get("setbacks", ())]
 
     def forget(self) -> None:
-        self._setbacks = []
+        self._changes = []
+
+
+def _difference(change: Change, history: History) -> Difference:
+    if change.child is None:
+        return Difference(change.outcome, "")
+    return Difference(change.outcome, diff(history.candidate(change.parent).text, history.candidate(change.child).text))
+
+
+def _brief_diff(parent: str, other: str) -> str:
+    hunks = diff(parent, other)
+    return hunks if len(hunks) <= DIFF_SHARE * len(other) else ""

@@ -13,7 +13,7 @@ from coevolve.core.generation import Assessment, Planning, Proposal
 from coevolve.core.identity import Json
 from coevolve.core.usage import Usage
 from coevolve.search.population import Population
-from coevolve.search.selection import Parents
+from coevolve.search.selection import Parents, Start
 
 Evaluations = Mapping[Candidate, Any]
 """What `Assessor.evaluate` gave for each candidate."""
@@ -21,12 +21,14 @@ Evaluations = Mapping[Candidate, Any]
 
 @dataclass(frozen=True, slots=True)
 class Slot:
-    """Room for one child on an island. Take all randomness from `rng`, and the run repeats."""
+    """Room for one child on an island. Take all randomness from `rng`, and the run repeats. A track that keeps
+    `Lines` gives a paid slot its `start`."""
 
     planning: Planning
     rng: Random
     island: int
     parents: Parents
+    start: Start | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,7 +18,8 @@ class Population:
     0, each island's best is copied to the next in a ring.
 
     `front` begins with the champion, and with several `objectives` holds all that nothing so far dominates. It is
-    kept apart from the islands, so the best is never lost even with no elites.
+    kept apart from the islands, so the best is never lost even with no elites. The `protected` stay scored whether
+    or not the archive keeps them.
     """
 
     archive: Archive
@@ -27,6 +28,7 @@ class Population:
     objectives: tuple[Objective, ...] = ()
     islands: Sequence[Sequence[Scored]] = ()
     front: Sequence[Scored] = ()
+    protected: Sequence[Scored] = ()
 
     @property
     def best(self) -> Scored | None:
@@ -40,8 +42,8 @@ class Population:
 
     @cached_property
     def everyone(self) -> list[Scored]:
-        """The members and the whole front, best first."""
-        return best_first([*self.front, *(member for island in self.islands for member in island)])
+        """The members, the whole front and the protected, best first."""
+        return best_first([*self.front, *(member for island in self.islands for member in island), *self.protected])
 
     def on(self, island: int) -> Sequence[Scored]:
         """Who breeds there. An island that is still empty draws on all."""
@@ -50,7 +52,7 @@ class Population:
     def founded(self, seeds: Sequence[Scored]) -> "Population":
         """Every island begins with these."""
         islands = [self.archive.survivors(seeds)] * self.island_count
-        return replace(self, islands=islands, front=self._front(seeds))
+        return replace(self, islands=islands, front=self._front(seeds), protected=())
 
     def joined(self, children: Sequence[Scored], homes: Mapping[str, int]) -> "Population":
         """A child lives on the island that `homes` gives for its id, or else where it was born."""
@@ -75,7 +77,8 @@ class Population:
 
         if all(scored.get(member.candidate.id, member) is member for member in self.everyone):
             return self
-        return replace(self, islands=[anew(island) for island in self.islands], front=self._front(anew(self.everyone)))
+        islands = [anew(island) for island in self.islands]
+        return replace(self, islands=islands, front=self._front(anew(self.everyone)), protected=anew(self.protected))
 
     def save(self) -> dict[str, Json]:
         return {

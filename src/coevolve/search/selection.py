@@ -5,11 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 from statistics import median
+from typing import Literal, NamedTuple, TypeAlias
 
 from coevolve.core.fitness import Objective, Scored
 from coevolve.core.settings import SelectionStrategy, Settings
 from coevolve.search.archives import best_first
 from coevolve.search.pareto import crowded_order, point
+
+Intent: TypeAlias = Literal["refine", "diverge", "develop"]
+"""To improve a leader, to try another approach than its own, or to improve the head of a protected line."""
+
+
+class Start(NamedTuple):
+    parent: Scored
+    intent: Intent
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,7 @@ from coevolve.core.generation import Assessment, Planning, Proposal, TrackInfo
 from coevolve.core.identity import Json
 from coevolve.core.usage import Usage
 from coevolve.search.archives import Elitist
+from coevolve.search.lines import Birth, Lines
 from coevolve.search.parts import Assessor, Credit, Evaluations, Observer, Operator, Part, Slot
 from coevolve.search.population import Population
 from coevolve.search.selection import Selection
@@ -40,6 +41,7 @@ class Track:
     Then it closes the generation, and commits what the track saves. Generation 0 assesses the seeds.
 
     `width` is how many paid proposals a round makes unless the settings say otherwise. With None, it makes them all.
+    With `lines`, they choose the parents of paid proposals, and `selection` those of the others.
     `population` begins empty, with its archive and its number of islands. It is a frozen value, always on the
     assessor's current panel, so a plan may hold on to it.
     """
@@ -55,7 +57,9 @@ class Track:
         selection: Selection,
         observers: Sequence[Observer] = (),
         width: int | None = None,
+        lines: Lines | None = None,
     ) -> None:
+        self.lines = lines
         self.info, self.seeds, self.population, self.selection = info, seeds, population, selection
         self.operators, self.assessor, self.observers, self.width = operators, assessor, observers, width
 
@@ -85,7 +89,10 @@ class Track:
             slots = []
             for _, number in own:
                 island = (number + planning.generation) % islands
-                slots.append(Slot(planning, planning.stream(number), island, parents[island]))
+                rng, start = planning.stream(number), None
+                if self.lines and operator.paid() and parents[island].members:
+                    start = self.lines.start(parents[island], self.population.protected, rng)
+                slots.append(Slot(planning, rng, island, parents[island], start))
             proposals += operator.propose(slots)
         return proposals
 
@@ -119,11 +126,14 @@ class Track:
         arrivals = (each for each in evaluations if each.id in islands or each not in members)
         children = [scored[each.id] for each in arrivals if each.id in scored]
         before = self.population.revised(scored)
-        after = before.joined(children, islands)
+        after = before.joined([*children, *before.protected], islands)
         credits = self._credits(attempts, children, scored)
         for operator in self.operators:
             operator.credit(credits)
         progress = self.assessor.progress(before, after)
+        if self.lines and after.best:
+            self.lines.learn(_births(attempts, scored), scored, before.best or after.best, after.best, progress.gain)
+            after = replace(after, protected=[scored[each] for each in self.lines.protected])
         self._keep(after)
         surviving = {each.candidate.id for each in after.everyone}
         displaced = [each for each in before.everyone if each.candidate.id not in surviving]
@@ -137,6 +147,7 @@ class Track:
         assessment = replace(
             rounds[-1].progress,
             gain=sum(each.progress.gain for each in rounds),
+            pending=rounds[-1].progress.pending or bool(self.lines and self.lines.pending),
             population=self.population.members,
             scored=list(latest.values()),
         )
@@ -162,8 +173,12 @@ class Track:
         """Become the track that saved `state`. May be called more than once."""
         for part in self._parts:
             part.restore(state, history)
-        members = self.assessor.recall(_saved_members(state, history), history)
-        self.population = self.population.restored(state, {each.candidate.id: each for each in members})
+        protected = self.lines.protected if self.lines else []
+        saved = dict.fromkeys([*_saved_members(state, history), *map(history.candidate, protected)])
+        members = {each.candidate.id: each for each in self.assessor.recall(list(saved), history)}
+        self.population = replace(
+            self.population.restored(state, members), protected=[members[each] for each in protected]
+        )
 
     async def rescore(self, state: Json, context: Context) -> Assessment:
         """In place of `restore` where the scorer has changed: the survivors are evaluated again, as seeds are."""
@@ -174,7 +189,7 @@ class Track:
 
     @property
     def _parts(self) -> list[Part]:
-        return [self.assessor, *self.operators, *self.observers]
+        return [self.assessor, *self.operators, *self.observers, *([self.lines] if self.lines else [])]
 
     async def _found(self, seeds: Sequence[Candidate], context: Context) -> Assessment:
         scored = self.assessor.score(await self.assessor.evaluate_seeds(seeds, context))
@@ -207,10 +222,10 @@ class Track:
         return credits + [replace(self._credit(attempt, scored), late=True) for attempt in earlier]
 
     def _credit(self, attempt: Attempt, scored: Mapping[str, Scored]) -> Credit:
-        if attempt.candidate is None or attempt.status != "new":
-            return Credit(attempt, cause=attempt.cause or attempt.status)
-        child = scored.get(attempt.candidate.id)
         parent = scored.get(attempt.origin.parents[0]) if attempt.origin.parents else None
+        if attempt.candidate is None or attempt.status != "new":
+            return Credit(attempt, parent=parent, cause=attempt.cause or attempt.status)
+        child = scored.get(attempt.candidate.id)
         if child is None:
             return Credit(attempt, parent=parent, cause="unscored")
         if not child.fitness.valid:
@@ -243,6 +258,18 @@ class _NoAssessor(Assessor):
 
     def recall(self, members: Sequence[Candidate], history: History) -> list[Scored]:
         return []
+
+
+def _births(attempts: Sequence[Attempt], scored: Mapping[str, Scored]) -> list[Birth]:
+    """Of what models wrote. A duplicate counts, since it may be new to the line that found it again."""
+    return [
+        Birth(
+            scored.get(each.origin.parents[0]) if each.origin.parents else None,
+            scored.get(each.candidate.id) if each.candidate else None,
+        )
+        for each in attempts
+        if each.origin.model
+    ]
 
 
 def _saved_members(state: Json, history: History) -> list[Candidate]:

@@ -2,6 +2,7 @@ import pytest
 
 from coevolve import EvolutionEngine, ExternalTask
 from coevolve.core.trial import Trial
+from coevolve.programs.external.job import RERUNS_APART
 from coevolve.programs.external.verdict import did_worse, rerun_verdict
 from tests.release.runs import rows
 from tests.support.scripted import block
@@ -47,7 +48,8 @@ def test_the_two_are_rerun_in_turn_and_afresh_and_a_champion_that_has_become_wor
     first = run("value * data")
     assert (first.verdict, first.evidence.before, first.evidence.after) == ("improved", 1, 2)
     assert "identical reruns show nothing about luck" in first.evidence.reason
-    order = [each for (each,) in rows(first.folder, "SELECT candidate_id FROM trials WHERE repeat > 0 ORDER BY rowid")]
+    reruns = f"SELECT candidate_id FROM trials WHERE repeat >= {RERUNS_APART} ORDER BY rowid"
+    order = [each for (each,) in rows(first.folder, reruns)]
     assert [each == first.best_config.config_id for each in order] == [False, True, True, False] * 3
     later = run("value * data", data=-1, generations=2)
     assert (later.verdict, later.evidence.before, later.evidence.after) == ("no_gain_shown", -1, -2)

@@ -191,7 +191,9 @@ class EvaluatorAssessor(Assessor):
         programs = list(dict.fromkeys([*best, *problem.opponents, *problem.baselines]))
         cases = distinct(case for suite in suites.values() for case in suite.cases)
         earlier = self.exposure.rows if self.exposure else {}
-        known = {each.id: {**earlier.get(each.id, {}), **self._scoring.rows.get(each.id, {})} for each in programs}
+        # A row that holds the means of several scorings is not what a resumed run would read here.
+        once = {name: row for name, row in self._scoring.rows.items() if self._scoring.noise.count(name) == 1}
+        known = {each.id: {**earlier.get(each.id, {}), **once.get(each.id, {})} for each in programs}
         rows = await self._scoring.matrix.rows(programs, cases, context, known=known)
         if not suites or len(rows) < len(programs):
             return None

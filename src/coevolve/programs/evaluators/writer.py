@@ -20,6 +20,7 @@ from coevolve.programs.evaluators.assessor import EvaluatorAssessor
 from coevolve.programs.problem import EVALUATOR, Problem, candidate_of
 from coevolve.programs.statement import Statement
 from coevolve.search.parts import Credit, Operator, Slot
+from coevolve.search.share import Share
 
 ELITES_SHOWN, COUNTER_EXAMPLES_SHOWN, SETBACKS_SHOWN = 2, 5, 3
 
@@ -40,7 +41,8 @@ class EvaluatorBrief:
 
 
 class EvaluatorWriter(Writer, Operator):
-    """Writes `slots` evaluators in a generation."""
+    """Writes its `share` of evaluators in a generation. It earns that by exposing more of the champion than the parent
+    did. Where outputs are right or wrong, a new champion earns it too, since that is yet to be tested."""
 
     TYPICAL_READ, TYPICAL_WRITTEN = 2500, 1000
 
@@ -53,18 +55,19 @@ class EvaluatorWriter(Writer, Operator):
         *,
         problem: Problem,
         programs: ProgramAssessor,
-        slots: int,
+        share: Share,
     ) -> None:
         super().__init__(author, models)
         self._statement, self._assessor, self._problem, self._programs = statement, assessor, problem, programs
-        self._harness, self._slots = programs.matrix.harness, slots
+        self._harness, self._share = programs.matrix.harness, share
+        self._champion: str | None = None
         self._setbacks: list[str] = []
 
     def count(self) -> int:
-        return self._slots
+        return self._share.count()
 
     def estimate(self) -> Usage:
-        return self.typical() * self._slots
+        return self.typical() * self._share.slots
 
     def propose(self, slots: Sequence[Slot]) -> Iterator[Proposal]:
         statement = self._statement
@@ -107,6 +110,11 @@ class EvaluatorWriter(Writer, Operator):
 
     def credit(self, credits: Sequence[Credit]) -> None:
         super().credit(credits)
+        written = [credit for credit in credits if credit.attempt.origin.model]
+        champion = next((each.candidate.id for each in self._assessor.targets), None)
+        untested = self._champion not in (None, champion) and not self._problem.goal.scored
+        self._share.settle(len(written), gained=untested or any(map(_exposes_more, written)))
+        self._champion = champion
         for credit in credits:
             child = credit.child
             if credit.attempt.origin.model and child and child.fitness.valid and not any(child.fitness.case_scores):
@@ -115,11 +123,19 @@ class EvaluatorWriter(Writer, Operator):
                 self._setbacks = [*self._setbacks, setback][-SETBACKS_SHOWN:]
 
     def save(self) -> dict[str, Json]:
-        return super().save() | {"setbacks": self._setbacks}
+        return super().save() | self._share.save() | {"setbacks": self._setbacks, "champion": self._champion}
 
     def restore(self, state: Mapping[str, Json], history: History) -> None:
         super().restore(state, history)
         self._setbacks = list(state.get("setbacks", ()))
+        self._champion = state.get("champion")
+        self._share.restore(state)
+
+
+def _exposes_more(credit: Credit) -> bool:
+    """The champion is the first of the targets."""
+    child, parent = (sum(each.fitness.case_scores[:1]) if each else 0.0 for each in (credit.child, credit.parent))
+    return child > parent
 
 
 def _evaluator_of(draft: Draft) -> Candidate:
