@@ -70,7 +70,7 @@ if __name__ == "__main__":
 RUN_SCRIPT = """
 TASK = "Guess well."
 raise SystemExit("this script is never run")
-evo = EvolutionConfig(task_sys_msg=TASK, num_generations=20, llm_models=["gemini-x", "claude-y"], results_dir=f(1))
+evo = EvolutionConfig(task_sys_msg=TASK, num_generations=20, llm_models=["unheard-of", "claude-y"], results_dir=f(1))
 """
 
 
@@ -156,7 +156,7 @@ def test_check_warns_of_an_evaluator_that_never_looks_at_the_program(tmp_path):
 def test_a_shinka_task_runs_unchanged_and_its_private_metrics_reach_no_prompt(tmp_path):
     task = folder_of(tmp_path, initial_py=SEED, evaluate_py=SHINKA, run_evo_py=RUN_SCRIPT)
     said = coevolve("import", task).stdout
-    assert "gemini-x" in said.partition("Not mapped:")[2]
+    assert "unheard-of" in said.partition("Not mapped:")[2]
     assert read_yaml(task / "coevolve.yaml").data["models"] == {"default": {"name": "anthropic:claude-y"}}
     with chat_server([edit("    return 0.4", "    return 2"), edit("    return 2", "    return 0.9")]) as server:
         changes = {

@@ -4,11 +4,13 @@ import re
 from typing import Any
 from urllib.parse import urlsplit
 
+from coevolve.api.importing.models import assistant, model_at
 from coevolve.api.importing.translation import Translation, generations
 
 NUMBER = int | float
 # A model's own settings, which it takes from `llm` where it has none.
-SHARED = {"api_base": str, "temperature": NUMBER, "max_tokens": int, "timeout": NUMBER, "retries": int}
+SETTINGS = {"temperature": NUMBER, "max_tokens": int, "timeout": NUMBER, "retries": int}
+SHARED = {"api_base": str, "provider": str, "max_budget_usd": NUMBER, **SETTINGS}
 OPTIONS = {"top_p": NUMBER, "reasoning_effort": str}
 
 
@@ -55,13 +57,16 @@ def _models(it: Translation) -> list[dict[str, Any]]:
 
 def _model(given: dict[str, Any]) -> dict[str, Any]:
     """A key that is written out is never copied. As in OpenEvolve, a remote server gets OPENAI_API_KEY."""
-    address = given["api_base"]
-    remote = address and urlsplit(str(address)).hostname not in ("localhost", "127.0.0.1", "::1", "0.0.0.0")
+    if given["provider"] == "claude_code":
+        budget = [f"--max-budget-usd={given['max_budget_usd']}"] if given["max_budget_usd"] else []
+        model = assistant("claude", str(given["name"]), *budget)
+        return model | {name: given[name] for name in ("timeout", "retries") if given[name] is not None}
+    address = str(given["api_base"] or "")
+    remote = address and urlsplit(address).hostname not in ("localhost", "127.0.0.1", "::1", "0.0.0.0")
     model = {
-        "name": f"openai:{given['name']}",
-        "base_url": address,
+        **model_at(address, given["name"]),
         "api_key_env": _variable(given["api_key"]) or ("OPENAI_API_KEY" if remote else None),
-        **{name: given[name] for name in SHARED if name != "api_base"},
+        **{name: given[name] for name in SETTINGS},
         "options": {name: given[name] for name in OPTIONS if given[name] is not None} or None,
     }
     return {name: value for name, value in model.items() if value is not None}
