@@ -20,11 +20,6 @@ def provider(request):
     return request.param
 
 
-@pytest.fixture(autouse=True)
-def short_waits(monkeypatch):
-    monkeypatch.setattr(retry, "FIRST_WAIT", 0.001)
-
-
 def ask(spec, *requests, at_once=False):
     async def run():
         roles = Roles(RolesSpec(default=spec), concurrency=8, budget=Budget())

@@ -17,6 +17,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 STOP_REASONS = {"stop": "end_turn", "length": "max_tokens", "content_filter": "refusal"}
 
 
+def text_of(content):
+    return content if isinstance(content, str) else "".join(block.get("text", "") for block in content or ())
+
+
 @dataclass(frozen=True)
 class Call:
     """`number` counts from 1, in order of arrival. Header names are in lower case."""
@@ -28,12 +32,12 @@ class Call:
 
     @property
     def turns(self):
-        return [message["content"] for message in self.body["messages"] if message["role"] != "system"]
+        return [text_of(message.get("content")) for message in self.body["messages"] if message["role"] != "system"]
 
     @property
     def system(self):
         first = self.body["messages"][0]
-        return first["content"] if first["role"] == "system" else self.body.get("system", "")
+        return text_of(first["content"] if first["role"] == "system" else self.body.get("system"))
 
     @property
     def prompt(self):

@@ -47,6 +47,7 @@ class Replay:
         self.inherited = {key[0] for key in self._unbilled if str(key[0]).startswith(INHERITED)}
         self._dearest = journal.dearest_trial()
         self._calls: set[asyncio.Task[Reply]] = set()
+        self._landing = False
         self._busy: dict[Key, asyncio.Event] = {}
         self._lines: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(settings.concurrency))
         self._batches = asyncio.Semaphore(settings.concurrency)
@@ -108,7 +109,7 @@ class Replay:
             quota,
             model,
             keeping=lambda: self.pricing.held if self.pricing else {},
-            too_late=lambda: self.deadline.passed,
+            too_late=lambda: self._landing or self.deadline.passed,
             warn=lambda code, message: self.warn(code, generation, message),
         )
 
@@ -247,7 +248,8 @@ class Replay:
             done.set()
 
     async def land(self, seconds: float) -> None:
-        """Give the calls in flight this long to arrive and be journalled, then drop them."""
+        """Give the calls in flight this long to arrive and be journalled, then drop them. No more are sent."""
+        self._landing = True
         try:
             if self._calls:
                 await asyncio.wait(self._calls, timeout=seconds)

@@ -27,7 +27,7 @@ class CommandModel(TextModel):
     def __init__(self, spec: ModelSpec, throttle: Throttle, folder: Path, *, key: tuple[str | int, ...] = ()) -> None:
         retries = spec.retries if "retries" in spec.model_fields_set else RETRIES
         super().__init__(spec.label or spec.name, throttle, timeout=spec.timeout, retries=retries)
-        self.fingerprint, self._key = spec.fingerprint, key
+        self.fingerprint, self.key = spec.fingerprint, key
         self._arguments = [_located(argument, folder) for argument in shlex.split(spec.model)]
         if not shutil.which(self._arguments[0]):
             raise InputError(
@@ -66,7 +66,7 @@ class CommandModel(TextModel):
                 start_new_session=True,
             )
         except OSError as error:
-            raise InputError(f"The model {self.name} cannot be started: {error.strerror}.", key=self._key) from None
+            raise InputError(f"The model {self.name} cannot be started: {error.strerror}.", key=self.key) from None
         try:
             return await process.wait()
         finally:

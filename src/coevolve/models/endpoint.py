@@ -22,6 +22,7 @@ PLAIN_HEADERS = frozenset(
     {"host", "accept", "accept-encoding", "connection", "content-length", "content-type", "user-agent"}
     | {"anthropic-version"}
 )
+STREAM_TYPES = ("text/event-stream", "application/vnd.amazon.eventstream")
 PASSING = (408, 409, 425, 429)
 CROWDED = (429, 529)
 SECONDS_TO_CONNECT = 20.0
@@ -69,7 +70,7 @@ class Endpoint:
             async with asyncio.timeout(patience) as deadline:
                 kind = self._sdk.AsyncStream[object]
                 async with await client.post(path, body=body, cast_to=object, stream=True, stream_cls=kind) as stream:
-                    if "event-stream" not in stream.response.headers.get("content-type", ""):
+                    if not stream.response.headers.get("content-type", "").lower().startswith(STREAM_TYPES):
                         return self._whole(await stream.response.aread())
                     async for event in stream:
                         events.append(event)

@@ -16,7 +16,9 @@ from coevolve.models.spec import ModelSpec
 
 # A reply is still of use without these, so a server that refuses one is asked again without it.
 SAMPLING = ("temperature", "top_p", "top_k", "seed", "frequency_penalty", "presence_penalty", "reasoning_effort")
-OUT_OF_RANGE = re.compile(r"range|between|(less|greater) than|at (most|least)|above max|below min|[<>]=", re.I)
+OUT_OF_RANGE = re.compile(
+    r"range|between|too (large|high)|(less|greater) than|at (most|least)|above max|below min|[<>]=", re.I
+)
 RESPONSES_ONLY = re.compile(r"v1/responses|responses (api|endpoint)|not a chat model", re.IGNORECASE)
 # These take a temperature without complaint, and do nothing with it.
 DEAF_TO_TEMPERATURE = re.compile(r"deepseek-reasoner")
@@ -86,7 +88,9 @@ class RequestWriter:
         if isinstance(dialect, OpenAIChat) and self._spec.api is None and RESPONSES_ONLY.search(refusal.reason):
             self.dialect = OpenAIResponses()
             return True
-        named = {name for name in SAMPLING if refusal.names(name) and not OUT_OF_RANGE.search(refusal.reason)}
+        if OUT_OF_RANGE.search(refusal.reason):  # The field is known, then, and its value is at fault.
+            return False
+        named = {name for name in SAMPLING if refusal.names(name)}
         named |= {"stream_options"} if refusal.names("stream_options") else set()
         if refusal.names("stream") or refusal.does_not_know("streaming"):
             named |= {"stream", "stream_options"} if not named & set(body) else set()

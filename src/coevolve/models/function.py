@@ -31,8 +31,8 @@ class TextModel(ABC):
     fingerprint, revised = "", False
 
     def __init__(self, name: str, throttle: Throttle, *, timeout: float = TIMEOUT, retries: int = RETRIES) -> None:
-        self.name = name
-        self._throttle, self._timeout, self._retries = throttle, timeout, retries
+        self.name, self.retries = name, retries
+        self._throttle, self._timeout = throttle, timeout
         self._ignored, self._unmetered = IgnoredSettings(name), Unmetered()
 
     @abstractmethod
@@ -54,7 +54,7 @@ class TextModel(ABC):
         for name, value in settings.items():
             self._ignored.note(meter, name, value)
         return await with_retries(
-            lambda: self._try(request, meter), name=self.name, retries=self._retries, throttle=self._throttle
+            lambda: self._try(request, meter), name=self.name, retries=self.retries, throttle=self._throttle
         )
 
     async def _try(self, request: Request, meter: Meter) -> Reply:

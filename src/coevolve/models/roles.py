@@ -61,8 +61,8 @@ class RolesSpec(BaseModel):
 
 
 class Roles:
-    """The chat models of one run. Making it contacts nothing and reads no key. A command's files are in
-    `folder`.
+    """The chat models of one run. Making it contacts nothing and reads no key. Roles that give a model the same
+    settings share it, and so what is learnt of its server. A command's files are in `folder`.
 
     Raises InputError where `budget` caps dollars or tokens that a model cannot count.
     """
@@ -71,7 +71,8 @@ class Roles:
         self.spec, self._folder = spec, folder or Path()
         self._concurrency = concurrency
         self._throttles: dict[tuple[str | None, str, int], Throttle] = {}
-        self._cast = {role: self._hire(role, budget) for role in CHAT_ROLES if getattr(spec, role) is not None}
+        self._specified: list[tuple[ModelSpec, ServedModel | CommandModel]] = []
+        self._cast = {role: self._models_of(role, budget) for role in CHAT_ROLES if getattr(spec, role) is not None}
 
     def chat(self, role: str) -> tuple[Model, ...]:
         """The role's models, else those of `default`, else none."""
@@ -81,11 +82,15 @@ class Roles:
         """Each role that the task fills, with each of its models."""
         return [(role, model) for role, models in self._cast.items() for model in models]
 
+    def specified(self) -> list[ServedModel | CommandModel]:
+        """The models that the task gives by name, each once."""
+        return [model for _, model in self._specified]
+
     def mark_revised(self, first: dict[str, str]) -> None:
         """`first` holds the fingerprint that each model had when the run first met it, and gains those that are new."""
         for role, model in self.named():
             if isinstance(model, ServedModel | CommandModel):
-                model.revised = first.setdefault(f"{role} {model.name}", model.fingerprint) != model.fingerprint
+                model.revised |= first.setdefault(f"{role} {model.name}", model.fingerprint) != model.fingerprint
 
     def missing_keys(self) -> list[str]:
         """The environment variables that should hold a key and do not."""
@@ -96,9 +101,9 @@ class Roles:
             await model.endpoint.aclose()
 
     def _served(self) -> Iterator[ServedModel]:
-        return (model for models in self._cast.values() for model in models if isinstance(model, ServedModel))
+        return (model for model in self.specified() if isinstance(model, ServedModel))
 
-    def _hire(self, role: str, budget: Budget) -> tuple[Model, ...]:
+    def _models_of(self, role: str, budget: Budget) -> tuple[Model, ...]:
         given = getattr(self.spec, role)
         models: dict[str, Model] = {}
         for index, member in enumerate(given if isinstance(given, list) else [given]):
@@ -116,14 +121,24 @@ class Roles:
 
     def _model(self, member: Any, budget: Budget, key: tuple[str | int, ...]) -> Model:
         if isinstance(member, ModelSpec):
-            # Providers limit rates by model, so roles that share one back off together.
-            limit = member.concurrency or self._concurrency
-            throttle = self._throttles.setdefault((member.base_url, member.name, limit), Throttle(limit))
-            if member.provider == COMMAND:
-                return CommandModel(member, throttle, self._folder, key=key)
-            return ServedModel(member, throttle, budget=budget, key=key)
+            if all(spec != member for spec, _ in self._specified):
+                self._specified.append((member, self._from_spec(member, budget, key)))
+            return next(model for spec, model in self._specified if spec == member)
         model: Model = member if _fits_model(member) else FunctionModel(member, Throttle(self._concurrency))
         return model
+
+    def _from_spec(self, spec: ModelSpec, budget: Budget, key: tuple[str | int, ...]) -> ServedModel | CommandModel:
+        # Providers limit rates by model, so roles that share one back off together.
+        limit = spec.concurrency or self._concurrency
+        throttle = self._throttles.setdefault((spec.base_url, spec.name, limit), Throttle(limit))
+        if spec.provider == COMMAND:
+            return CommandModel(spec, throttle, self._folder, key=key)
+        return ServedModel(spec, throttle, budget=budget, key=key)
+
+
+def names_of(model: Model) -> set[str]:
+    """What a pipeline may call it: its name in the run, and the one under which its server knows it."""
+    return {model.name, model.spec.name, model.spec.model} if isinstance(model, ServedModel) else {model.name}
 
 
 def typical_usage(model: Model, *, read: int, written: int) -> Usage:

@@ -34,7 +34,8 @@ SOUND_REPLIES_A_FAULT = 8
 
 
 class ServedModel:
-    """Fits `core.chat.Model` and `MeteredModel`. `key` is the spec's place in the task, for errors."""
+    """Fits `core.chat.Model` and `MeteredModel`. `key` is the spec's place in the task, for errors. `thinking` is how
+    many tokens estimates allow for it in a call, where that is known."""
 
     def __init__(
         self, spec: ModelSpec, throttle: Throttle, *, budget: Budget | None = None, key: tuple[str | int, ...] = ()
@@ -42,7 +43,8 @@ class ServedModel:
         self.spec, self.name = spec, spec.label or spec.name
         self.fingerprint, self.revised = spec.fingerprint, False
         self.endpoint = Endpoint(spec, key=key)
-        self.thinking_seen: int | None = None
+        self.key, self.retries = key, spec.retries
+        self.thinking: int | None = None
         self._throttle, self._budget = throttle, budget or Budget()
         self._writer, self._unmetered = RequestWriter(spec, self.name), Unmetered()
         self._sound = self._faults = self._overrun = 0
@@ -73,7 +75,7 @@ class ServedModel:
 
     def typical(self, read: int, written: int) -> Usage:
         """The cost of one call with this many tokens in and out, and the thinking before it."""
-        thinking = USUAL_THINKING * self.limit.thinks if self.thinking_seen is None else self.thinking_seen
+        thinking = USUAL_THINKING * self.limit.thinks if self.thinking is None else self.thinking
         return self._usage(Tokens(read, min(written + thinking, self.limit.longest(None) + self._overrun)))
 
     async def complete(self, request: Request) -> Reply:
@@ -83,7 +85,7 @@ class ServedModel:
         request = replace(request, system=encodable(request.system), turns=tuple(map(encodable, request.turns)))
         self.endpoint.connect()
         return await with_retries(
-            lambda: self._try(request, meter), name=self.name, retries=self.spec.retries, throttle=self._throttle
+            lambda: self._try(request, meter), name=self.name, retries=self.retries, throttle=self._throttle
         )
 
     async def _try(self, request: Request, meter: Meter) -> Reply:
@@ -182,7 +184,7 @@ class ServedModel:
         self._faults += 1
         if self._faults * SOUND_REPLIES_A_FAULT > self._sound:
             meter.write_off(reply.usage)
-            raise InputError(fault, key=self.endpoint.key)
+            raise InputError(fault, key=self.key)
         meter.warn(f"settings:{self.name}:{reply.finish}", f"One call was lost: {fault}")
         return reply
 

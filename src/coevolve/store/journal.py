@@ -182,7 +182,8 @@ class Journal(Reader):
 
     def is_empty(self) -> bool:
         """True until something has been paid for or committed."""
-        return not any(self.query(f"SELECT 1 FROM {table} LIMIT 1") for table in ("commits", "replies", "trials"))
+        tables = ("commits", "replies", "requests", "trials")
+        return not any(self.query(f"SELECT 1 FROM {table} LIMIT 1") for table in tables)
 
     def states(self) -> dict[int, Json]:
         """The saved states by generation, oldest first."""

@@ -9,6 +9,7 @@ from coevolve.core.chat import Request
 from coevolve.core.identity import Json
 from coevolve.models.dialects.base import (
     JSON_ONLY,
+    SYSTEM_ROLES,
     Answer,
     Unfinished,
     count,
@@ -20,7 +21,6 @@ from coevolve.models.dialects.base import (
 )
 from coevolve.models.prices import Tokens
 
-SYSTEM_ROLES = ("system", "developer")
 WHOLE = ("end_turn", "stop_sequence", "tool_use")
 
 

@@ -8,6 +8,7 @@ from coevolve.core.chat import Request
 from coevolve.core.identity import Json
 from coevolve.models.prices import Tokens
 
+SYSTEM_ROLES = ("system", "developer")
 JSON_ONLY = "Reply with one JSON object and nothing else."
 
 
