@@ -9,6 +9,7 @@ from functools import partial
 
 from coevolve.core.context import Context
 from coevolve.core.errors import InputError, Outage
+from coevolve.core.trial import FREE, OK
 from coevolve.core.workers import WorkerDied, Workers
 from coevolve.models.roles import CHAT_ROLES, Roles
 from coevolve.tuning.fingerprint import state_of
@@ -18,6 +19,12 @@ from coevolve.tuning.run import ModelAccess
 from coevolve.tuning.source import SourceFunction
 
 LOCAL_ONLY = "it asks the task's models through `run`, and their journal is here"
+UNCOUNTED = (
+    "The budget caps model calls, but the pipeline reports none. If it calls a model with a client of its own, those "
+    "calls are not counted or capped: take a third argument `run`, and use run.client, or run.report."
+)
+# A pipeline that takes `run` may need a model on only some of its cases.
+UNCOUNTED_TRIALS = 10
 
 
 class PipelineExecutor:
@@ -44,6 +51,7 @@ class PipelineExecutor:
         self._insist = bool(processes or remote)
         self._away: bool | None = False if processes is False or workers is None else None
         self._deciding = asyncio.Lock()
+        self._counted, self._completed = False, 0
 
     async def sit(self, invocations: Sequence[Invocation], context: Context) -> list[PipelineOutcome]:
         outcomes: list[PipelineOutcome] = []
@@ -52,7 +60,16 @@ class PipelineExecutor:
                 if self._away is None:
                     outcomes = await self._decide(invocations[0], context)
         rest = invocations[len(outcomes) :]
-        return outcomes + await (self._in_worker(rest) if self._away and rest else self._here(rest, context))
+        outcomes += await (self._in_worker(rest) if self._away and rest else self._here(rest, context))
+        self._warn_if_uncounted(outcomes, context)
+        return outcomes
+
+    def _warn_if_uncounted(self, outcomes: Sequence[PipelineOutcome], context: Context) -> None:
+        self._counted |= any(outcome.usage != FREE for outcome in outcomes)
+        self._completed += sum(outcome.status == OK for outcome in outcomes)
+        enough = UNCOUNTED_TRIALS if self.pipeline.takes_run else 1
+        if self._capped and not self._counted and self._completed >= enough:
+            context.warn("uncounted", UNCOUNTED)
 
     async def _decide(self, first: Invocation, context: Context) -> list[PipelineOutcome]:
         """Gives the first outcome too, where it took a call to find out."""
@@ -107,14 +124,15 @@ class PipelineExecutor:
         return outcomes
 
     async def _here(self, invocations: Sequence[Invocation], context: Context) -> list[PipelineOutcome]:
-        calls = [
-            PipelineCall(self.pipeline, each, ModelAccess(self._roles, context, each.repeat, capped=self._capped))
-            for each in invocations
-        ]
+        accesses = [ModelAccess(self._roles, context, each.repeat, capped=self._capped) for each in invocations]
+        calls = [PipelineCall(self.pipeline, *pair) for pair in zip(invocations, accesses, strict=True)]
         if not self.pipeline.is_async and self._timeout is None:
             await _on_a_thread(partial(_begin, calls))
-            return [await call.awaited() if call.pending else call.outcome() for call in calls]
-        return [await self._timed(call) for call in calls]
+            outcomes = [await call.awaited() if call.pending else call.outcome() for call in calls]
+        else:
+            outcomes = [await self._timed(call) for call in calls]
+        self._counted |= any(access.usage.calls for access in accesses)
+        return outcomes
 
     async def _timed(self, call: PipelineCall) -> PipelineOutcome:
         """A thread cannot be ended, so one that runs too long is left behind."""

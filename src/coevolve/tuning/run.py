@@ -4,18 +4,21 @@ import asyncio
 import math
 import time
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from contextlib import contextmanager
 from dataclasses import astuple, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from random import Random
 from typing import Any
 
 from coevolve.core.chat import Model, Reply, Request
 from coevolve.core.context import Context
 from coevolve.core.errors import CoevolveError, InputError, did_you_mean
+from coevolve.core.identity import Json
 from coevolve.core.usage import Usage
 from coevolve.embeddings.embedder import Embedder
-from coevolve.models.roles import CHAT_ROLES, Roles
+from coevolve.models.conversation import with_tool_calls
+from coevolve.models.roles import CHAT_ROLES, Roles, names_of
 from coevolve.tuning.trace import ModuleCall
 
 
@@ -52,23 +55,47 @@ class ModelAccess:
         return sorted(self._calls, key=astuple) if self._overlapped else self._calls
 
     async def ask(self, role: str, request: Request) -> str:
-        started = time.perf_counter() + self.latency_owed
-        try:
+        with self._halting():
             model = self._model(role)
-            # Equal requests share a reply across the run, but a trial that asks five times wants five replies.
-            self._asked[model.name, request] += 1
-            tag = f"{self._repeat}/{self._asked[model.name, request]}"
-            reply = await self._reply(PendingCall(lambda context: context.ask(model, request, shared_as=tag)))
-        except CoevolveError as error:
-            self.halt = error
-            raise
-        self.usage += reply.usage
-        self._last_reply_at = max(self._last_reply_at, started + reply.seconds)
-        self.latency_owed = self._last_reply_at - time.perf_counter()
-        self._calls.append(ModuleCall(input="\n\n".join([request.system, *request.turns]).strip(), output=reply.text))
+            reply = await self._exchange(model, request)
         if reply.finish in ("refused", "rejected"):
             raise RuntimeError(f"The request to {model.name} was {reply.finish}: {reply.text[:300]}")
         return reply.text
+
+    async def serve(self, path: str, body: Json) -> list[Reply]:
+        """Answer an HTTP request of `run.client`."""
+        from coevolve.tuning.sdk_client import CHAT_PATH, chat_request
+
+        with self._halting():
+            if path != CHAT_PATH:
+                raise InputError(
+                    f"The pipeline asks run.client for {path}, but it serves only chat.completions. Use that, or "
+                    "run.embedder, or a client of your own with run.report.",
+                    key=("pipeline",),
+                )
+            model, request = self._model_named(str(body.get("model"))), chat_request(body)
+            return [await self._exchange(model, request) for _ in range(body.get("n") or 1)]
+
+    @contextmanager
+    def _halting(self) -> Iterator[None]:
+        try:
+            yield
+        except CoevolveError as error:
+            self.halt = error
+            raise
+
+    async def _exchange(self, model: Model, request: Request) -> Reply:
+        started = time.perf_counter() + self.latency_owed
+        # Equal requests share a reply across the run, but a trial that asks five times wants five replies.
+        self._asked[model.name, request] += 1
+        tag = f"{self._repeat}/{self._asked[model.name, request]}"
+        reply = await self._reply(PendingCall(lambda context: context.ask(model, request, shared_as=tag)))
+        self.usage += reply.usage
+        self._last_reply_at = max(self._last_reply_at, started + reply.seconds)
+        self.latency_owed = self._last_reply_at - time.perf_counter()
+        output = with_tool_calls(reply.text, reply.extra.get("tool_calls"))
+        self._calls.append(ModuleCall(input="\n\n".join([request.system, *request.turns]).strip(), output=output))
+        return reply
 
     async def _reply(self, call: PendingCall) -> Reply:
         self._overlapped |= bool(self._pending)
@@ -100,6 +127,21 @@ class ModelAccess:
             )
         return models[0]
 
+    def _model_named(self, name: str) -> Model:
+        """By role, or by name with or without the provider. Any other name stands for the `answer` model."""
+        if name in CHAT_ROLES:
+            return self._model(name)
+        for model in (*self._roles.chat("answer"), *(model for _, model in self._roles.named())):
+            if name in names_of(model):
+                return model
+        model = self._model("answer")
+        self._context.warn(
+            f"other_model:{name}",
+            f"The pipeline asks run.client for {name}, which the task does not name, so {model.name} answers. "
+            "To have that model answer, list it under models.answer.",
+        )
+        return model
+
 
 class Run:
     """One trial's share of the run. `seed` and `rng` depend only on the run's seed, the configuration, the case and
@@ -129,20 +171,28 @@ class Run:
         temperature: float | None = None,
     ) -> Any:
         """The text of a model's reply, as far as `max_tokens` lets it go. In an async pipeline, await it."""
-        if self._access is None:
-            raise InputError(
-                f"The pipeline calls run.ask, but the task has no model. Set models.{role}.", key=("models",)
-            )
+        access = self._models("run.ask", role)
         if not isinstance(prompt, str) or not isinstance(system, str):
             raise TypeError("run.ask takes the prompt, and the system prompt, as text.")
-        asking = self._access.ask(role, Request((prompt,), system, max_tokens, temperature))
-        try:
-            running = asyncio.get_running_loop()
-        except RuntimeError:
-            return asyncio.run_coroutine_threadsafe(asking, self._access.loop).result()
-        if running is self._access.loop:
-            return asking
-        return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(asking, self._access.loop))
+        return _on_loop(access.loop, access.ask(role, Request((prompt,), system, max_tokens, temperature)))
+
+    @property
+    def client(self) -> Any:
+        """An `openai.OpenAI`, or in async code an `openai.AsyncOpenAI`, whose `chat.completions` go to the task's
+        models as `ask` does, on any provider. Its `model` is a role, or the name of one of those models."""
+        from coevolve.tuning.sdk_client import async_client, plain_client
+
+        access = self._models("run.client", "answer")
+        if _running_loop():
+            return async_client(access.serve, partial(_on_loop, access.loop))
+        return plain_client(access.serve, partial(_blocking_on, access.loop))
+
+    def _models(self, member: str, role: str) -> ModelAccess:
+        if self._access is None:
+            raise InputError(
+                f"The pipeline calls {member}, but the task has no model. Set models.{role}.", key=("models",)
+            )
+        return self._access
 
     def report(self, *, calls: int = 1, tokens: int | None = None, dollars: float | None = None) -> None:
         """Count calls that the pipeline paid for by itself, toward the budget and `cost`. None is unknown, not 0."""
@@ -156,5 +206,27 @@ class Run:
 
     @property
     def spent(self) -> Usage:
-        """What this trial has paid for, besides `ask`."""
+        """What this trial has paid for, besides `ask` and `client`."""
         return self._reported + self.embedder.spent if "embedder" in vars(self) else self._reported
+
+
+def _running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
+
+
+def _on_loop(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, Any]) -> Any:
+    """Run the work on `loop`. Gives its result, or in async code an awaitable of it."""
+    running = _running_loop()
+    if running is None:
+        return _blocking_on(loop, work)
+    return work if running is loop else asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop))
+
+
+def _blocking_on(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, Any]) -> Any:
+    if _running_loop() is loop:
+        work.close()
+        raise RuntimeError("A plain client would block the run here. Read run.client in the async code, and await it.")
+    return asyncio.run_coroutine_threadsafe(work, loop).result()
