@@ -12,7 +12,8 @@ from coevolve.report.words import spend
 def check(
     folder: TaskFolder,
     run_pipeline: Annotated[
-        bool, typer.Option("--try", help="Also call your pipeline on a few cases. This may cost money.")
+        bool,
+        typer.Option("--try", help="Also call each model once, and your pipeline on a few cases. This may cost money."),
     ] = False,
     changes: Changes = None,
 ) -> None:

@@ -5,17 +5,23 @@ import platform
 import shutil
 from collections.abc import Iterator
 from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from coevolve import __version__
-from coevolve.cli.output import say
-from coevolve.core.errors import InputError
+from coevolve.cli.output import exit_status, say
+from coevolve.core.errors import CoevolveError, InputError
 
 EXTRAS = {
     "retrieval": ("Stemmer", "onnxruntime", "tokenizers", "huggingface_hub"),
     "memory": ("nltk", "spacy", "lemminflect"),
     "dask": ("distributed",),
+    "bedrock": ("boto3",),
+    "vertex": ("google", "google.auth"),
 }
-KEYS = {"ANTHROPIC_API_KEY": "anthropic:MODEL", "OPENAI_API_KEY": "openai:MODEL"}
+USUAL_PROVIDERS = ("anthropic", "openai")
 PROGRAMS = {
     "lean": ("for tasks that consult Lean", "conda install -c conda-forge lean4"),
     "llama-server": ("to serve a model on this machine", "conda install -c conda-forge llama.cpp"),
@@ -23,13 +29,34 @@ PROGRAMS = {
 }
 
 
-def doctor() -> None:
+def doctor(
+    folder: Annotated[
+        Path | None,
+        typer.Argument(metavar="[DIR]", help="A task, each of whose models gets one tiny call. Default: the one here."),
+    ] = None,
+) -> None:
     """Show the isolation level, models and optional parts, and how to get what is missing."""
+    from coevolve.api.task_file import FILE_NAME
     from coevolve.workers.local import cores
 
     say(f"coevolve {__version__}, Python {platform.python_version()}, {platform.system()}, {cores()} cores", "heading")
     for present, name, note in (*_isolation(), *_models(), *_extras(), *_resources(), *_programs()):
-        say(f"{'ok' if present else 'missing':8}{name:20}{note}", "" if present else "warning")
+        say(f"{'ok' if present else 'missing':8}{name:22}{note}", "" if present else "warning")
+    if folder or Path(FILE_NAME).exists():
+        _call_models(folder or Path())
+
+
+def _call_models(folder: Path) -> None:
+    from coevolve.api.model_calls import call_each_model
+    from coevolve.core.blocking import wait_for
+
+    outcomes = wait_for(call_each_model(folder))
+    say(f"The models of {folder.resolve()}" if outcomes else f"{folder.resolve()} names no model.", "heading")
+    for outcome in outcomes:
+        failed = isinstance(outcome, CoevolveError)
+        say(f"{'failed' if failed else 'ok':8}{outcome}", "warning" if failed else "")
+    if errors := [outcome for outcome in outcomes if isinstance(outcome, CoevolveError)]:
+        raise typer.Exit(min(map(exit_status, errors)))
 
 
 def _isolation() -> Iterator[tuple[bool, str, str]]:
@@ -40,9 +67,13 @@ def _isolation() -> Iterator[tuple[bool, str, str]]:
 
 
 def _models() -> Iterator[tuple[bool, str, str]]:
-    for variable, models in KEYS.items():
-        present = bool(os.environ.get(variable))
-        yield present, variable, f"for {models}" if present else f"Set it to use {models}. A local server needs no key."
+    from coevolve.models.providers import PROVIDERS
+
+    for name, provider in PROVIDERS.items():
+        if (variable := provider.key_variable) and os.environ.get(variable):
+            yield True, variable, f"for {name}:MODEL"
+        elif variable and name in USUAL_PROVIDERS:
+            yield False, variable, f"Set it to use {name}:MODEL. A local server needs no key."
 
 
 def _extras() -> Iterator[tuple[bool, str, str]]:

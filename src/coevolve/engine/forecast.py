@@ -1,6 +1,6 @@
-"""What a budget will buy, worked out before anything is spent."""
+"""What a budget will buy: worked out before anything is spent, and again from what has been."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 
 from coevolve.core.errors import InputError
@@ -8,6 +8,9 @@ from coevolve.core.settings import Settings
 from coevolve.core.usage import Budget, Usage
 from coevolve.engine.budget import UNITS
 from coevolve.engine.job import Estimate
+
+# A run's likely cost is told again once it is this many times what was last told, or as much below.
+DRIFT = 1.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,13 +57,7 @@ def forecast(estimate: Estimate, settings: Settings, budget: Budget) -> Forecast
     screened = _screened(estimate, budget)
     if not screened and generations:
         generations, cap = 0.0, "trials"
-    each = estimate.generation
-    usage = fixed + Usage(
-        calls=round(each.calls * generations),
-        trials=round(each.trials * generations),
-        tokens=None if each.tokens is None else round(each.tokens * generations),
-        dollars=None if each.dollars is None else each.dollars * generations,
-    )
+    usage = fixed + _scaled(estimate.generation, generations)
     proposals = int(generations * estimate.proposals)
     if not estimate.most_trials:
         return Forecast(generations, proposals, usage, cap)
@@ -80,3 +77,50 @@ def _screened(estimate: Estimate, budget: Budget) -> float:
         return inf
     left = budget.trials - estimate.seeds.trials - estimate.verdict.trials
     return max(0, 1 + (left - estimate.trials_to_score) // estimate.trials_to_screen)
+
+
+def repriced(estimate: Estimate, tried: Usage) -> Estimate:
+    """With each trial at the mean cost of those that were `tried`, where they called a model."""
+    if not (tried.trials and tried.calls) or estimate.replies_reused:
+        return estimate
+
+    def cost(part: Usage) -> Usage:
+        return _scaled(tried, part.trials / tried.trials)
+
+    generation = cost(estimate.generation) + estimate.writing * estimate.proposals
+    return replace(estimate, seeds=cost(estimate.seeds), generation=generation, verdict=cost(estimate.verdict))
+
+
+class CostProjection:
+    """What the search will have cost when it ends, at the rate seen since this process first committed."""
+
+    def __init__(self, settings: Settings, budget: Budget) -> None:
+        self._last_generation, self._budget = settings.max_generations, budget
+        self._first: tuple[int, Usage] | None = None
+        self._told = 0.0
+
+    def update(self, generation: int, spent: Usage) -> str | None:
+        """A sentence for the user, the first time and whenever the figure has drifted."""
+        since, before = self._first = self._first or (generation, spent)
+        if generation == since or spent.dollars is None or spent.dollars == before.dollars:
+            return None
+        rates = {n: ((getattr(spent, n) or 0) - (getattr(before, n) or 0)) / (generation - since) for n in UNITS}
+        left, until = float(self._last_generation - generation), f"generation {self._last_generation}"
+        for name, rate in rates.items():
+            cap = getattr(self._budget, name)
+            if cap is not None and rate and (covered := (cap - (getattr(spent, name) or 0)) / rate) < left:
+                left, until = covered, f"generation {generation + int(covered)}, where budget.{name} ends it"
+        total = spent.dollars + left * rates["dollars"]
+        if left < 1 or total < 0.01 or self._told / DRIFT < total < self._told * DRIFT:
+            return None
+        self._told = total
+        return f"At the rate so far, the search will have cost about ${total:,.2f} by {until}."
+
+
+def _scaled(usage: Usage, factor: float) -> Usage:
+    return Usage(
+        calls=round(usage.calls * factor),
+        trials=round(usage.trials * factor),
+        tokens=None if usage.tokens is None else round(usage.tokens * factor),
+        dollars=None if usage.dollars is None else usage.dollars * factor,
+    )

@@ -16,7 +16,7 @@ from coevolve.core.usage import Budget
 from coevolve.engine.budget import Quota, cancel
 from coevolve.engine.context import RunContext, RunHistory
 from coevolve.engine.events import Committed, Listener, Notice, Started, Stopped
-from coevolve.engine.forecast import forecast
+from coevolve.engine.forecast import CostProjection, forecast
 from coevolve.engine.health import ENOUGH, Health
 from coevolve.engine.job import Job
 from coevolve.engine.pricing import Pricing
@@ -57,6 +57,7 @@ class Loop:
         self.pricing = self.replay.pricing = Pricing(journal, budget, self.quota, job.estimate())
         self.deadline = self.replay.deadline
         self.widths = Widths(settings, self.replay, self.quota, job.estimate().generation)
+        self.projection = CostProjection(settings, budget)
         self.planned: deque[Planned] = deque()
         self.stopping = EarlyStopping()
         self.health = {track.info.name: Health() for track in job.tracks}
@@ -259,6 +260,8 @@ class Loop:
         idle = {track.info.name for track in self.job.tracks if track.info.idle} - {self.job.lead}
         if self.listen(Committed(generation, [step for step in steps if step.stats.track not in idle], lead)):
             self.asked_to_stop = True
+        if projected := self.projection.update(generation, self.replay.usage):
+            self.listen(Notice(projected))
         self._check_health(ended=False)
 
     def _observe(self, generation: int, steps: Sequence[Step], *, searched: bool) -> None:
