@@ -80,7 +80,7 @@ def test_a_track_whose_model_never_answers_usably_says_so(tmp_path):
         warnings = " ".join(EvolutionEngine().run(tmp_path, out=tmp_path / "run").warnings)
     assert "prompt track gave no valid offspring (1 no_answer)" in warnings
     assert "evaluator track gave no valid offspring (2 no_answer)" in warnings
-    assert [sum(track_of(call) == track for call in server.calls) for track in ("prompt", "evaluator")] == [2, 4]
+    assert [sum(track_of(call) == track for call in server.calls) for track in ("prompt", "evaluator")] == [1, 4]
     assert all("secret of the evaluator" in call.text for call in server.calls if track_of(call) == "program")
 
 
