@@ -91,6 +91,20 @@ def test_mutation_changes_data_options_and_calls():
     assert any(re.search(r"\.put\(-?\d+\)", varying.vary(Script.parse(box), ["Box"]).text) for _ in range(50))
 
 
+def test_what_a_test_does_with_an_object_is_done_with_others_of_its_type():
+    varying = mutator()
+    varying.learn_uses(Script.parse("from m import Box, f\nbox = Box('a')\nf(box, n=2)"), ["Box", "int"], near=True)
+    children = [varying.vary(Script.parse("from m import Box\nBox('b')"), ["Box"]).text for _ in range(60)]
+    assert any(each.endswith("box1 = Box('b')\nf(box1, n=2)") for each in children)
+
+
+@pytest.mark.parametrize(("text", "wanted"), [("1.2", "1.2.0"), ("a or (b)", "a or ((b))"), ("x = [1]", "x = []")])
+def test_a_text_is_varied_within_its_format(text, wanted):
+    script = Script.parse(f"from m import Box\nBox({text!r})")
+    varying = mutator(script.text)
+    assert any(varying.vary(script).steps[0].source == f"Box({wanted!r})" for _ in range(1500))
+
+
 def test_shrinking_drops_steps_options_and_data():
     script = Script.parse(
         "from m import f, Box\nbox = Box('a')\nbox.put(1)\ndata = [5, 77, 9]\nf(data, n=4, strict=True)"

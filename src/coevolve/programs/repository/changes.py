@@ -33,6 +33,7 @@ class Definition:
     path: str
     name: str
     nodes: tuple[ast.AST, ...]
+    text: str
 
     @property
     def is_function(self) -> bool:
@@ -134,7 +135,9 @@ def _definitions(path: str, text: str) -> dict[str, Definition]:
     nodes: dict[str, list[ast.AST]] = {}
     for name, node in _named(tree.body, ""):
         nodes.setdefault(name, []).append(node)
-    return {name: Definition(path, name, tuple(each)) for name, each in nodes.items()}
+    lines = text.split("\n")
+    texts = {name: "\n".join(lines[line - 1] for node in each for line in span(node)) for name, each in nodes.items()}
+    return {name: Definition(path, name, tuple(each), texts[name]) for name, each in nodes.items()}
 
 
 def _named(body: Sequence[ast.AST], owner: str) -> Iterator[tuple[str, ast.AST]]:
@@ -204,6 +207,8 @@ def _meaning(node: object) -> str:
 
 
 def _change(path: str, name: str, old: Definition | None, new: Definition | None) -> Change | None:
+    if old and new and old.text == new.text:
+        return None
     sides = [side.statements if side else [] for side in (old, new)]
     first, second = ([text for text, _ in side] for side in sides)
     if first == second:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from coevolve.programs.repository.script import Script
 from coevolve.programs.repository.worker import Observation, Worker
@@ -73,15 +74,22 @@ def stable(worker: Worker, script: Script) -> Observation | None:
 def steady(
     worker: Worker, scripts: Sequence[Script], hash_seeds: Sequence[int] = HASH_SEEDS
 ) -> list[Observation | None]:
-    """`stable` for many scripts, at little more than the cost of one. The first repeats need no new interpreter."""
-    first = worker.run(scripts, seconds=REPLAY_SECONDS, fresh=True)
-    found = [each if each.finished else None for each in first]
+    """`stable` for many scripts, at little more than the cost of one."""
+    runs = replays(worker, scripts, hash_seeds)
+    return [first if first.finished and not varying else None for first, varying in runs]
+
+
+def replays(
+    worker: Worker, scripts: Sequence[Script], hash_seeds: Sequence[int] = HASH_SEEDS
+) -> list[tuple[Observation, set[int]]]:
+    """Each script's observation, and which of its outcomes vary. The first repeats need no new interpreter."""
+    found = [(each, set[int]()) for each in worker.run(scripts, seconds=REPLAY_SECONDS, fresh=True)]
     for turn, hash_seed in enumerate((None, *hash_seeds), 1):
-        left = [at for at, each in enumerate(found) if each for _ in range(REPEATS)]
+        left = [at for at, (first, _) in enumerate(found) if first.finished for _ in range(REPEATS)]
         seeds = [turn * REPEATS + number % REPEATS for number in range(len(left))]
         chosen = [scripts[at] for at in left]
         runs = worker.run(chosen, seconds=REPLAY_SECONDS, fresh=True, hash_seed=hash_seed, seeds=seeds)
         for at, again in zip(left, runs, strict=True):
-            if again.outcomes != first[at].outcomes:
-                found[at] = None
+            first, varying = found[at]
+            varying.update(place for place, (a, b) in enumerate(zip_longest(first.outcomes, again.outcomes)) if a != b)
     return found

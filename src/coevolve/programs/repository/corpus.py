@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass
 from random import Random
 
 from coevolve.programs.repository.focus import Aim
 from coevolve.programs.repository.script import Script
+from coevolve.programs.repository.worker import Observation
 
 MOST_DRIFTERS = 150
 # How near a script came to a change, and the share of the search that such scripts get between them.
@@ -21,15 +22,21 @@ class Entry:
     are what it covers. `cost` is in proportion to its time."""
 
     script: Script
-    types: Sequence[str]
+    before: Observation
     nearness: dict[Aim, int]
-    default: int
     features: Collection[Hashable]
     cost: float
     returns: bool
-    public: bool
-    seconds: float
     chosen: int = 0
+
+    @property
+    def public(self) -> bool:
+        return self.script.public
+
+    def level(self, aim: Aim | None) -> int:
+        """With no aim, towards the change that it came nearest."""
+        near = self.nearness.get(aim) if aim else max(self.nearness.values(), default=None)
+        return near or (NEARBY if self.before.arcs else ELSEWHERE)
 
 
 class Corpus:
@@ -63,8 +70,7 @@ class Corpus:
         `private` scales the share of scripts that go round the public API."""
         levels: dict[tuple[int, bool], list[Entry]] = {}
         for entry in (*self.entries, *self._drifters):
-            level = entry.nearness.get(aim, entry.default) if aim else max([entry.default, *entry.nearness.values()])
-            levels.setdefault((level, entry.public), []).append(entry)
+            levels.setdefault((entry.level(aim), entry.public), []).append(entry)
         if not levels:
             return []
         shares = [_SHARES[level] * (1 if public else private) for level, public in levels]

@@ -76,7 +76,8 @@ def _recorded(base: Project, head: Project, focus: Focus, seconds: float) -> Rec
     """Tests that the change adds or edits are likely to show it, so their calls go first."""
     allowed = max(LEAST_RECORDING_SECONDS, RECORDING_SHARE * seconds)
     recording = record(base, focus.before, seconds=allowed)
-    edited = tuple(path for path in head.layout.tests if b"def test" in head.files[path] != base.files.get(path))
+    edited = tuple(path for path in head.layout.tests if head.files[path] != base.files.get(path))
+    edited = tuple(path for path in edited if b"def test" in head.files[path])
     if not edited:
         return recording
     newer = record(replace(head, tests=edited), focus.after, seconds=allowed)

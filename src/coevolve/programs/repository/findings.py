@@ -5,10 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from coevolve.programs.repository.arguments import Arguments
-from coevolve.programs.repository.comparison import HANGS, HASH_SEEDS, REPLAY_SECONDS, Difference, difference, steady
+from coevolve.programs.repository.comparison import HANGS, HASH_SEEDS, REPLAY_SECONDS, Difference, difference, replays
 from coevolve.programs.repository.expressions import Call, Member, Name
 from coevolve.programs.repository.focus import Aim
 from coevolve.programs.repository.script import Script, Step
@@ -19,7 +19,7 @@ PRIVATE = "it goes round the public API"
 BOTH_RAISE = "both sides raise"
 NEW_API = "it uses what the base does not have"
 UNUSUAL = "no test or hint uses such a value"
-MOST_OF_A_CAUSE, MOST_SUSPECTS = 3, 8
+MOST_OF_A_CAUSE, MOST_SUSPECTS, MOST_SORTED = 3, 8, 150
 SLOWDOWN = 100  # The working tree "does not finish" only if it is at least this many times slower.
 _MISSING = re.compile(
     r"raises (ImportError|ModuleNotFoundError|TypeError: .*(unexpected keyword|positional argument|takes no arg))"
@@ -55,9 +55,10 @@ class Findings:
     def examine(self, meetings: Sequence[Meeting], seconds: float) -> Iterator[Finding]:
         """The new findings among meetings that differ. `seconds` is what each script was allowed."""
         alike: dict[Look, list[Meeting]] = {}
-        for meeting in sorted(meetings, key=lambda each: len(each.script.text))[:40]:
-            found = meeting.difference
-            if found and (meeting.after.finished or meeting.before.seconds * SLOWDOWN < REPLAY_SECONDS):
+        differing = [(meeting, found) for meeting in meetings if (found := meeting.difference)]
+        differing.sort(key=lambda each: (not each[0].script.public, not each[1].one_returns, len(each[0].script.text)))
+        for meeting, found in differing[:MOST_SORTED]:
+            if meeting.after.finished or meeting.before.seconds * SLOWDOWN < REPLAY_SECONDS:
                 apart = self.why_apart(meeting.script, found)
                 look: Look = (apart, meeting.ran or meeting.entered, () if apart else _broadly(found))
                 alike.setdefault(look, []).append(meeting)
@@ -99,10 +100,16 @@ class Findings:
                 yield finding
 
     def _replayed(self, scripts: Sequence[Script], hash_seeds: Sequence[int] = HASH_SEEDS) -> list[Meeting]:
-        """Those that differ in fresh processes too, where the base gives the same each time."""
+        """Those that differ in fresh processes too, in an outcome that the base gives alike each time."""
         meetings = [each for each in self.sides.meet(scripts, REPLAY_SECONDS, fresh=True) if each.difference]
-        steadily = steady(self.sides.base, [each.script for each in meetings], hash_seeds) if meetings else []
-        return [each for each, run in zip(meetings, steadily, strict=True) if run]
+        runs = replays(self.sides.base, [each.script for each in meetings], hash_seeds)
+        steady = []
+        for meeting, (again, varying) in zip(meetings, runs, strict=True):
+            outcomes = enumerate(zip(meeting.before.outcomes, again.outcomes, strict=False))
+            kept = tuple(old if old == new and at not in varying else "" for at, (old, new) in outcomes)
+            if meeting.after.finished or not varying:
+                steady.append(replace(meeting, before=replace(meeting.before, outcomes=kept)))
+        return [each for each in steady if each.difference]
 
     def _shrunk(self, meeting: Meeting, apart: str, seconds: float) -> Meeting:
         first = meeting.difference

@@ -35,13 +35,9 @@ def callees(project: Project, used_by: Collection[Definition]) -> list[Definitio
 
 def users(project: Project, names: Collection[str]) -> list[Definition]:
     paths = [path for path in project.layout.sources if any(name.encode() in project.files[path] for name in names)]
-    found = []
-    for path in paths:
-        lines = project.text(path).split("\n")
-        rows = {number for number, line in enumerate(lines, 1) if any(name in line for name in names)}
-        near = [each for each in _readable(project, path).values() if not rows.isdisjoint(each.lines)]
-        found += [each for each in near if not each.mentions.keys().isdisjoint(names)]
-    return found
+    found = [each for path in paths for each in _readable(project, path).values()]
+    near = [each for each in found if any(name in each.text for name in names)]
+    return [each for each in near if not each.mentions.keys().isdisjoint(names)]
 
 
 def called_as(definition: Definition) -> str:

@@ -11,7 +11,7 @@ from typing import Literal, Self
 
 from coevolve.programs.repository.changes import Change, changes
 from coevolve.programs.repository.comparison import kind_of
-from coevolve.programs.repository.corpus import ELSEWHERE, ENTERED, INFECTED, NEARBY, RAN, Corpus, Entry
+from coevolve.programs.repository.corpus import ENTERED, INFECTED, RAN, Corpus, Entry
 from coevolve.programs.repository.findings import Finding, Findings
 from coevolve.programs.repository.focus import Aim, Focus
 from coevolve.programs.repository.project import Project
@@ -25,10 +25,11 @@ Status = Literal["differs", "no_difference_found", "not_reached", "added"]
 BATCH, CHILDREN = 640, 8  # A batch takes two forks, which cost as much as some sixty cheap inputs.
 BATCH_SECONDS = 0.5
 SEED_SECONDS, LEAST_SECONDS = 0.1, 0.012
-WATCHED_SHARE, DRIFTING_SHARE, FULL_SHARE = 0.1, 0.03, 0.15
+WATCHED_SHARE, FULL_SHARE = 0.1, 0.15
+DRIFTING_SHARE, INFECTED_SHARE = 0.03, 0.2  # Of scripts with nothing new, those that join the corpus for a while.
 LAST_BATCHES = 2  # Once every change has a finding, for findings of other kinds.
 MOST_OTHERS = 80  # Recorded cases that do not reach the change, where some do.
-MOST_REMEMBERED = 500_000
+MOST_REMEMBERED, MOST_PATHS = 500_000, 2500
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +110,7 @@ class DifferentialSearch:
         for entry in self.corpus.choose(aim, (count - fresh) // CHILDREN, private=private):
             for _ in range(CHILDREN):
                 self.mutator.values.enlarged = None
-                child = self.mutator.vary(entry.script, entry.types)
+                child = self.mutator.vary(entry.script, entry.before.types)
                 scripts.append(watching_arguments(child) if self.rng.random() < WATCHED_SHARE else child)
                 if self.mutator.values.enlarged:
                     self._enlarged[scripts[-1]] = self.mutator.values.enlarged
@@ -138,34 +139,39 @@ class DifferentialSearch:
 
     def _learn(self, meeting: Meeting, seeding: bool) -> None:
         script, before, after = meeting.script, meeting.before, meeting.after
-        kinds = tuple(map(kind_of, before.outcomes[1 : len(script.steps) + 1]))
-        returns = kinds[-1] == "returns" and bool(before.outcomes[len(script.steps)])
-        is_infected = before.returned != after.returned and bool(meeting.ran)
-        # A private call must not use up the novelty of a line that no public one has run yet.
-        side = 1 if script.public else 3
-        features: list[Hashable] = [arc * 4 + side for arc in before.arcs]
-        features += [arc * 4 + side - 1 for arc in after.arcs]
-        if meeting.entered:
-            options = frozenset(getattr(script.steps[-1].value, "keywords", ()))
-            answer = before.outcomes[len(script.steps)][:1] if returns else kinds[-1]
-            features += [(meeting.ran, is_infected, side, each) for each in (answer, *options)]
-            features.append((after.arcs, side, returns) if len(self.corpus.entries) < 2500 else 0)
+        last = before.outcomes[len(script.steps)]
+        returns, differs = bool(last) and kind_of(last) == "returns", before.outcomes != after.outcomes
+        is_infected = bool(meeting.ran) and (differs or before.returned != after.returned)
+        features = self._features(meeting, last[:1] if returns else kind_of(last), is_infected)
         is_new = self.corpus.count(features)
-        drifts = not is_new and returns and bool(meeting.ran) and self.rng.random() < DRIFTING_SHARE
-        if is_new or seeding or drifts or (is_infected and self.rng.random() < 0.2):
-            nearness = dict.fromkeys(meeting.entered, ENTERED) | dict.fromkeys(
-                meeting.ran, INFECTED if is_infected else RAN
-            )
+        if seeding:
+            self.mutator.learn_uses(script, before.types, near=bool(meeting.entered))
+        if differs and not meeting.ran <= self.findings.causes and self.rng.random() < 0.3:
+            self.mutator.learn_witness(script)
+        drifting = INFECTED_SHARE if is_infected else DRIFTING_SHARE if returns and meeting.ran else 0.0
+        if is_new or seeding or self.rng.random() < drifting:
+            nearness = dict.fromkeys(meeting.entered, ENTERED)
+            nearness |= dict.fromkeys(meeting.ran, INFECTED if is_infected else RAN)
             cost = 1 + len(script.text) / 150 + (before.seconds / 0.0004 if self._timed else 0)
-            default = NEARBY if before.arcs else ELSEWHERE
-            entry = Entry(
-                script, before.types, nearness, default, features, cost, returns, script.public, before.seconds
-            )
+            entry = Entry(script, before, nearness, features, cost, returns)
             self.corpus.add(entry, drifting=not (is_new or seeding))
+
+    def _features(self, meeting: Meeting, answer: str, is_infected: bool) -> list[Hashable]:
+        """Arcs on either side; and for a script that enters a change, its path, its options and how it ends."""
+        # A private call must not use up the novelty of a line that no public one has run yet.
+        side = 1 if meeting.script.public else 3
+        features: list[Hashable] = [arc * 4 + side for arc in meeting.before.arcs]
+        features += [arc * 4 + side - 1 for arc in meeting.after.arcs]
+        if meeting.entered:
+            options = getattr(meeting.script.steps[-1].value, "keywords", ())
+            features += [(meeting.ran, is_infected, side, each) for each in (answer, *options)]
+            if len(self.corpus.entries) < MOST_PATHS:
+                features.append((hash(meeting.after.arcs), side, len(answer) == 1))
+        return features
 
     def _set_limit(self) -> None:
         """An input may take some twenty times as long as a typical seed."""
-        times = [entry.seconds for entry in self.corpus.entries if entry.nearness]
+        times = [entry.before.seconds for entry in self.corpus.entries if entry.nearness]
         typical = statistics.median(times) if times and self._timed else 0.002
         self._limit = min(SEED_SECONDS * 4, max(LEAST_SECONDS, 20 * typical))
 

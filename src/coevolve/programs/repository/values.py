@@ -1,6 +1,7 @@
 """Mutation of one expression of a script: its data, and the options of its calls."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
 from random import Random
 from typing import Any
@@ -42,6 +43,7 @@ class ValueMutator:
         self.synthesis = Synthesis(arguments, dictionary, rng)
         constants = Constants(dictionary.numbers, dictionary.words)
         self.pool = ValuePool(rng, constants, SizeBounds(size=24, magnitude=1e70), arguments.typed, records=False)
+        self.witnesses: dict[type, deque[Any]] = {}
         self.slow: set[Key] = set()
         self.enlarged: Key | None = None
         self._parts: dict[Key, dict[type | None, list[Any]]] = {}
@@ -62,6 +64,8 @@ class ValueMutator:
     def nearby(self, value: Any, key: Key) -> Any:
         """A neighbour of the same type."""
         kind = type(value)
+        if kind in self.witnesses and self.rng.random() < 0.06:
+            return self.rng.choice(self.witnesses[kind])
         if kind is str:
             return vary_formatted(value, self._kin(key, str), self.dictionary.patterns, self.pool)
         if kind is bytes:

@@ -1,6 +1,7 @@
 """Mutation of whole scripts: their data and options, and which calls they make in which order."""
 
 import re
+from collections import deque
 from collections.abc import Sequence
 from functools import lru_cache
 from random import Random
@@ -8,7 +9,7 @@ from typing import Any
 
 from coevolve.programs.repository.arguments import Arguments, standing_alone
 from coevolve.programs.repository.dictionary import Dictionary
-from coevolve.programs.repository.expressions import Call, Member, Name, children, rebuilt, walk
+from coevolve.programs.repository.expressions import Call, Member, Name, children, rebuilt, substituted, walk
 from coevolve.programs.repository.focus import Focus
 from coevolve.programs.repository.recording import Recording
 from coevolve.programs.repository.script import Script, Step
@@ -16,7 +17,8 @@ from coevolve.programs.repository.surface import Parameter, Signature
 from coevolve.programs.repository.synthesis import USES
 from coevolve.programs.repository.values import ValueMutator
 
-MOST_STEPS, LONGEST_TEXT = 14, 6000
+MOST_STEPS, LONGEST_TEXT, MOST_USES = 14, 6000, 2000
+_OBJECT = Name("_object")
 _NEARNESS = (40, 12, 5, 2, 2)  # The weight of a function, by its distance from the change.
 _CALL = Signature("__call__", (Parameter("x", "VAR_POSITIONAL", "", ""),), ("", 0), kind="method")
 _WORD = re.compile(r"\w+")
@@ -36,13 +38,35 @@ class ScriptMutator:
         self.values = ValueMutator(self.arguments, Dictionary.of(focus, self.api), keywords, rng)
         self.synthesis = self.values.synthesis
         self._members: dict[str, tuple[list[Signature], list[int]]] = {}
+        self._uses: dict[str, list[Step]] = {}
+
+    def learn_uses(self, script: Script, types: Sequence[str], *, near: bool) -> None:
+        """How a recorded script uses its objects, so that other scripts can do the same with theirs."""
+        for at, (step, kind) in enumerate(zip(script.steps, types, strict=False)):
+            users = [
+                n
+                for n, each in enumerate(script.steps)
+                if n > at and any(name.id == step.target for name in each.names)
+            ]
+            if users and len(uses := self._uses.setdefault(kind, [])) < MOST_USES:
+                alone = standing_alone(script.with_steps(at, Step(_OBJECT, step.target)))
+                uses += [Step(alone[n], is_statement=script.steps[n].is_statement) for n in users] * (4 if near else 1)
+
+    def learn_witness(self, script: Script) -> None:
+        """Values that show a difference which does not count, as in a private helper, may show one that does."""
+        for leaf in _leaves(script):
+            self.values.witnesses.setdefault(type(leaf), deque(maxlen=100)).append(leaf)
 
     def vary(self, script: Script, types: Sequence[str] = ()) -> Script:
         """`types` are those of its steps' values, as an observation gives them."""
         rng = self.rng
         self.values.pool.nearby[:] = _leaves(script)
         child, roll = script, rng.random()
-        objects = [(at, name) for at, name in enumerate(types) if name in self.api.classes or name == "function"]
+        objects = [
+            (at, name)
+            for at, name in enumerate(types)
+            if name in self.api.classes or name in self._uses or name == "function"
+        ]
         if objects and roll < 0.22:
             child = self._with_use(script, *rng.choice(objects))
         elif len(script.steps) > 1 and roll < 0.32:
@@ -83,20 +107,28 @@ class ScriptMutator:
         return Step(self.values.nearby(step.value, ("", "")), step.target, step.is_statement)
 
     def _with_use(self, script: Script, at: int, cls: str) -> Script:
-        """One more call on the object that a step gives."""
+        """One more step on the object that a step gives: a use of one of its members, or one that a test makes."""
+        rng, step = self.rng, script.steps[at]
+        name = step.target or script.unused_name(_variable(cls))
+        members, weights = self._members_of(cls)
+        if cls in self._uses and (not members or rng.random() < 0.5):
+            use = rng.choice(self._uses[cls])
+            use = Step(substituted(use.value, {_OBJECT.id: Name(name)}), is_statement=use.is_statement)
+        elif members:
+            [member] = rng.choices(members, weights)
+            like = self.values.nearby(standing_alone(script)[at], ("", "")) if member.name in USES else None
+            use = self.synthesis.use(Name(name), member, like)
+        else:
+            return script
+        place = rng.choice((len(script.steps), rng.randint(at + 1, len(script.steps))))
+        return script.with_steps(at, Step(step.value, name)).with_steps(place, use, replacing=0)
+
+    def _members_of(self, cls: str) -> tuple[list[Signature], list[int]]:
         if cls not in self._members:
             offered = [_CALL] if cls == "function" else self.api.members(cls)
             usable = [each for each in offered if each.public and _is_usable(each)]
             self._members[cls] = usable, [self._weight(each) for each in usable]
-        members, weights = self._members[cls]
-        if not members:
-            return script
-        step, [member] = script.steps[at], self.rng.choices(members, weights)
-        name = step.target or script.unused_name(_variable(cls))
-        like = self.values.nearby(standing_alone(script)[at], ("", "")) if member.name in USES else None
-        named = script.with_steps(at, Step(step.value, name))
-        place = self.rng.choice((len(script.steps), self.rng.randint(at + 1, len(script.steps))))
-        return named.with_steps(place, self.synthesis.use(Name(name), member, like), replacing=0)
+        return self._members[cls]
 
     def _reordered(self, script: Script) -> Script:
         """A step is dropped, or repeated or moved to a later place."""

@@ -79,6 +79,7 @@ class _Description:
         self.objects[id(value)] = value
         name = "object" if kind.__name__.startswith("_") else kind.__name__
         shown = "" if kind.__repr__ is object.__repr__ else self.tried(repr, value)
+        shown = shown.replace(str(id(value)), "id").replace(f"{id(value):x}", "0")
         parts = [shown if name in shown else f"<{name}> {shown}".strip()]
         if kind.__str__ is not object.__str__:
             parts.append(f"str={self.tried(str, value)!r}")
