@@ -59,7 +59,7 @@ def test_each_predictor_learns_from_its_own_trace_and_feedback(server, tmp_path)
     program = optimiser.compile(student, trainset=EXAMPLES[:20], valset=EXAMPLES[20:])
     result = program.coevolve_result
     assert (result.verdict, result.evidence.before, result.evidence.after) == ("improved", 0, 1)
-    assert {each.case for each in result.case_results()} == {f"valset[{place}]" for place in range(10)}
+    assert [each.case for each in result.case_results()] == [f"valset[{place}]" for place in range(10)]
     assert result.usage.calls == len(server.calls)
 
     find, shout = (predictor.signature.instructions for predictor in program.predictors())

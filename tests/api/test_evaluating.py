@@ -35,7 +35,7 @@ def test_one_configuration_is_scored_on_every_case_and_what_it_leaves_out_is_the
     evaluation = evaluate(task(), {})
     assert (evaluation.score, evaluation.usage.trials, evaluation.evidence, evaluation.worse) == (0.5, 40, None, False)
     assert 0.3 < evaluation.low < 0.4 and 0.6 < evaluation.high < 0.7
-    assert {each.case for each in evaluation.results if each.score} == {f"c{number}" for number in range(20)}
+    assert [each.case for each in evaluation.results if each.score] == [f"c{number}" for number in range(20)]
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def visit(browser):
         if message.type == "error" and not message.location["url"].endswith("/version"):
             troubles.append(message.text)
 
-    def open_page(address, **options):
+    def open_page(address, *, charts=True, **options):
         page = browser.new_page(**options)
         pages.append(page)
         page.set_default_timeout(40_000)
@@ -32,7 +32,7 @@ def visit(browser):
         page.on("console", note)
         page.on("request", lambda request: request.url.startswith(address) or troubles.append(request.url))
         page.goto(address)
-        page.wait_for_selector("body[data-drawn]")
+        page.wait_for_selector("body[data-drawn]" if charts else "body")
         return page
 
     yield open_page

@@ -3,18 +3,13 @@ import io
 import json
 
 import pytest
-from markdown_it import MarkdownIt
 
 from coevolve.report.markdown import markdown
 from coevolve.report.trials import write_csv, write_jsonl
 from coevolve.report.words import plain
 from coevolve.store.reader import Reader
 from tests.support.journals import HOSTILE, MadeUpRun
-
-
-def structure(text):
-    tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(text)
-    return [each for token in tokens for each in (token, *(token.children or ()))]
+from tests.support.pages import structure
 
 
 @pytest.mark.parametrize("kind", ["program", "config"])

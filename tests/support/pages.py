@@ -1,7 +1,9 @@
-"""A run's report, as a file or from the live server."""
+"""A run's report, as a file, from the live server, or as parsed Markdown."""
 
 import threading
 from contextlib import contextmanager
+
+from markdown_it import MarkdownIt
 
 from coevolve.report.page import page
 from coevolve.report.server import LiveView
@@ -22,3 +24,8 @@ def served(folder):
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         yield server
         server.shutdown()
+
+
+def structure(text):
+    tokens = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(text)
+    return [each for token in tokens for each in (token, *(token.children or ()))]

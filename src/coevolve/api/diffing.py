@@ -16,9 +16,9 @@ from coevolve.programs.repository.findings import Finding
 from coevolve.programs.repository.project import Project
 from coevolve.programs.repository.script import PRIVATE_MARK
 from coevolve.programs.repository.search import Standing
+from coevolve.report.differences import FORMAT, SUMMARY, diff_report
 from coevolve.sandbox.pool import isolation_here
 
-SUMMARY, FORMAT = "diff.json", 1
 Summary = dict[str, Any]
 
 
@@ -52,6 +52,7 @@ def compare(
         "seed": seed,
         **_results(base, head, found),
         "tests": str(out / BEST / TESTS) if out and found.tests else "",
+        "report": str(out / REPORT) if out else "",
     }
     if out:
         _write(out, summary, found.tests)
@@ -70,6 +71,7 @@ def _claim(out: Path) -> None:
 
 def _write(out: Path, summary: Summary, tests: str) -> None:
     write_atomically(out / SUMMARY, json.dumps(summary, indent=2) + "\n")
+    write_atomically(out / REPORT, diff_report(summary, html=True))
     if tests:
         write_atomically(out / BEST / TESTS, tests)
     else:

@@ -10,7 +10,7 @@ import typer
 
 from coevolve.cli.output import AsJson, say
 
-SHOWN_CHARACTERS, SHOWN_TESTS, SHOWN_LINES = 300, 5, 8
+SHOWN_TESTS = 5
 _STATUSES = {
     "differs": ("differs", "removed"),
     "no_difference_found": ("no difference found", ""),
@@ -56,6 +56,8 @@ def diff(
 
 
 def _show_finding(finding: dict[str, Any], base: str, *, aside: bool = False) -> None:
+    from coevolve.report.differences import around_the_difference
+
     names = ", ".join(finding["functions"])
     heading = f"{names} differs, but {finding['apart']}:" if finding["apart"] else f"{names} differs:"
     say(heading, "warning" if finding["apart"] else "heading", aside=aside)
@@ -63,20 +65,14 @@ def _show_finding(finding: dict[str, Any], base: str, *, aside: bool = False) ->
     if not finding["script"].endswith(f"\n{finding['call']}"):
         say(f"  At {finding['call']}", aside=aside)
     width = max(len(base), len("working tree")) + 1
-    before, after = _around_the_difference(finding["before"], finding["after"])
+    before, after = around_the_difference(finding["before"], finding["after"])
     say(f"  {base + ':':{width}} {before}", "added", aside=aside)
     say(f"  {'working tree:':{width}} {after}\n", "removed", aside=aside)
 
 
-def _around_the_difference(before: str, after: str) -> list[str]:
-    """Long results are cut so that the place where they part is in view."""
-    parting = (at for at, (old, new) in enumerate(zip(before, after, strict=False)) if old != new)
-    start, texts = next(parting, min(len(before), len(after))) - SHOWN_CHARACTERS // 3, (before, after)
-    cut = [text if start < SHOWN_CHARACTERS // 2 else f"{text[:30]} ... {text[start:]}" for text in texts]
-    return [text if len(text) <= SHOWN_CHARACTERS else f"{text[:SHOWN_CHARACTERS]} ..." for text in cut]
-
-
 def _show_summary(summary: dict[str, Any]) -> None:
+    from coevolve.report.differences import effort, evidence, headline, label
+
     if not summary["functions"] and not summary["inputs"]:
         say(f"The package's code is as in {summary['base']}, apart from comments, docstrings and annotations.")
         return
@@ -84,30 +80,17 @@ def _show_summary(summary: dict[str, Any]) -> None:
         _show_finding(finding, summary["base"])
     for function in summary["functions"]:
         status, colour = _STATUSES[function["status"]]
-        label = ":".join(filter(None, (function["path"], function["name"])))
-        say(f"{status:20} {label}{_evidence(function)}", colour)
+        tried = evidence(function)
+        say(f"{status:20} {label(function)}" + (f" ({tried})" if tried else ""), colour)
     for test, reason in list(summary["set_aside"].items())[:SHOWN_TESTS]:
         say(f"Set aside: {test} {reason.splitlines()[0]}")
     if len(summary["set_aside"]) > SHOWN_TESTS:
         say(f"Set aside: {len(summary['set_aside']) - SHOWN_TESTS} more tests, which --json lists.")
     for note in summary["notes"]:
         say(f"Warning: {note}", "warning")
-    count = len(summary["findings"])
-    verdict = f"Found {count} difference{'s' * (count > 1)}" if count else "No difference found"
-    if summary["apart"] and not count:
-        verdict += " that counts,"
-    effort = f"{summary['inputs']:,} inputs, grown from {summary['recorded']:,} recorded cases"
-    say(f"\n{verdict} in {effort}, in {summary['seconds']:.0f} CPU seconds.", "heading")
+    comma = "," if summary["apart"] and not summary["findings"] else ""
+    say(f"\n{headline(summary)}{comma} in {effort(summary)}.", "heading")
     if summary["tests"]:
         say(f"To replay, at the repository's root: pytest {shlex.quote(summary['tests'])}")
-
-
-def _evidence(function: dict[str, Any]) -> str:
-    if function["status"] != "no_difference_found":
-        return ""
-    evidence = f"{function['inputs']:,} inputs"
-    if function["changed_lines"]:
-        evidence += f"; {function['changed_lines_run']} of {function['changed_lines']} changed lines run"
-    if missed := function["lines_not_run"]:
-        evidence += f", not {', '.join(map(str, missed[:SHOWN_LINES]))}{' ...' * (len(missed) > SHOWN_LINES)}"
-    return f" ({evidence})"
+    if summary["report"]:
+        say(f"Report: {summary['report']}")

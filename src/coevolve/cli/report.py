@@ -15,16 +15,28 @@ def report(
         Path | None, typer.Option(metavar="FILE", help="Write only this file: .html, .md, or - to print Markdown.")
     ] = None,
 ) -> None:
-    """Write a run's report.html and report.md, finished or not."""
+    """Write report.html and report.md for a run, finished or not, or for a diff."""
+    for path in [out] if out else [_beside(folder, "report.html"), _beside(folder, "report.md")]:
+        text = _rendered(folder, html=path.suffix.lower() in (".html", ".htm"))
+        with destination(path) as file:
+            file.write(text)
+
+
+def _beside(folder: Path, name: str) -> Path:
+    """A run may be named by its database."""
+    return folder.with_name(name) if folder.is_file() else folder / name
+
+
+def _rendered(folder: Path, *, html: bool) -> str:
+    from coevolve.report.differences import SUMMARY, diff_report, read_summary
     from coevolve.report.markdown import markdown
     from coevolve.report.page import page
     from coevolve.store.reader import Reader
 
+    if (folder / SUMMARY).is_file() and not (folder / "run.db").exists():
+        return diff_report(read_summary(folder), html=html)
     with Reader.open(folder) as reader:
-        for path in [out] if out else [reader.path.with_name("report.html"), reader.path.with_name("report.md")]:
-            text = page(reader) if path.suffix.lower() in (".html", ".htm") else markdown(reader)
-            with destination(path) as file:
-                file.write(text)
+        return page(reader) if html else markdown(reader)
 
 
 def view(

@@ -174,11 +174,10 @@ def _against(evaluation: Evaluation, name: str, comparison: Comparison) -> Evalu
 def _regressions(
     comparison: Comparison, ours: Sequence[CaseResult], theirs: Sequence[CaseResult]
 ) -> list[tuple[CaseResult, CaseResult]]:
-    own, other = ({result.case: result for result in side} for side in (ours, theirs))
+    other, compared_on = {result.case: result for result in theirs}, {case.name for case in comparison.cases}
     losses = []
-    for case in comparison.cases:
-        after, before = own[case.name], other[case.name]
-        if before.score is not None:
+    for after in ours:
+        if after.case in compared_on and (before := other[after.case]).score is not None:
             loss = np.inf if after.score is None else comparison.goal.sign * (before.score - after.score)
             if loss > ROUNDING * abs(before.score):
                 losses.append((loss, after, before))

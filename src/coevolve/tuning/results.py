@@ -1,5 +1,6 @@
 """One configuration's result on each case, as a user reads it."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 
@@ -31,7 +32,7 @@ class CaseResult:
 
 
 def case_results(row: Scores, goal: Objectives) -> list[CaseResult]:
-    """For the cases that it met, in their order."""
+    """For the cases that it met, in the order of their ids."""
     results, scores = [], (goal.sign * row.values @ goal.coefficients).tolist()
     for place, trial in sorted(row.trials.items()):
         detail, failed = trial.detail if isinstance(trial.detail, dict) else {}, place in row.causes
@@ -47,7 +48,12 @@ def case_results(row: Scores, goal: Objectives) -> list[CaseResult]:
                 output_score=_output_score(detail.get("score")),
             )
         )
-    return results
+    return sorted(results, key=lambda result: _natural(result.case))
+
+
+def _natural(name: str) -> list[tuple[int, str]]:
+    """A key by which "#9" comes before "#10"."""
+    return [(len(part) * (at % 2), part) for at, part in enumerate(re.split(r"(\d+)", name))]
 
 
 async def journalled(results: Iterable[CaseResult], context: Context) -> list[str]:
