@@ -44,9 +44,9 @@ class Evidence:
         broken = [place for place in met if not row.answered[place]][:FEWEST_FAILURES]
         ranked = sorted((place for place in met if row.answered[place]), key=lambda place: scores[place])
         worse = [place for place in ranked if scores[place] < scores[ranked[-1]]]
-        pool = (worse if worse or broken else ranked)[: POOL * MOST_FAILURES]
+        pool = (worse or ranked)[: POOL * MOST_FAILURES]
         drawn = set(rng.sample(pool, min(MOST_FAILURES - len(broken), len(pool))))
-        return cls(row, [*broken, *(place for place in pool if place in drawn)], ranked[-1:] if worse or broken else ())
+        return cls(row, [*broken, *(place for place in pool if place in drawn)], ranked[-1:] if worse else ())
 
     @property
     def cases(self) -> list[DataCase]:
