@@ -1,8 +1,8 @@
 """The test score of a two-prompt system after so many metric calls, beside GEPA. Simulated: see `worlds`.
 
 coevolve runs with its defaults and `budget.trials`, and its verdict's calls count. GEPA gets several settings, and the
-best of them for each number of cases and budget; its last iteration may overrun the budget. The settings are the best
-of a grid over the validation set's size, the choice of parents and modules, and the minibatch's size, on other seeds.
+best of them for each number of cases and budget; its last iteration may overrun the budget. The settings did best, on
+other seeds, among 17 that vary the validation set, the choice of parents and modules, the minibatch and merging.
 """
 
 import hashlib
@@ -21,13 +21,16 @@ HERE = Path(__file__).resolve().parent
 BUDGETS, CASE_COUNTS = (150, 500, 1500, 5000), (100, 300)
 # So that the length of a prompt is limited by the world's penalty alone, as it is for GEPA.
 MAX_CHARS = 100_000
-GREEDY = {"candidate_selection_strategy": "current_best", "module_selector": "all"}
+PARETO = {"module_selector": "all"}
+GREEDY = PARETO | {"candidate_selection_strategy": "current_best"}
 # A validation set of None is half of the cases.
 SETTINGS = {
     "defaults, with merging": {"validation": None, "use_merge": True},
-    "greedy, 10 to validate": GREEDY | {"validation": 10, "reflection_minibatch_size": 3},
-    "greedy, 25 to validate": GREEDY | {"validation": 25, "reflection_minibatch_size": 8},
-    "greedy, half to validate": GREEDY | {"validation": None, "reflection_minibatch_size": 8},
+    "Pareto, 10 to validate, 8 shown": PARETO | {"validation": 10, "reflection_minibatch_size": 8},
+    "Pareto, 10 to validate, 15 shown": PARETO | {"validation": 10, "reflection_minibatch_size": 15},
+    "Pareto, 25 to validate, 25 shown": PARETO | {"validation": 25, "reflection_minibatch_size": 25},
+    "greedy, 10 to validate, 15 shown": GREEDY | {"validation": 10, "reflection_minibatch_size": 15},
+    "greedy, 50 to validate, 25 shown": GREEDY | {"validation": 50, "reflection_minibatch_size": 25},
 }
 
 
@@ -61,12 +64,16 @@ def with_coevolve(world: World, cases: int, budget: int, **search) -> dict:
         }
 
 
+def gepa_python() -> Path:
+    return peer_python("gepa", "gepa==0.1.4", "openai")
+
+
 def with_gepa(runs: list[dict], *, cached: bool) -> list[list[dict]]:
     asked = json.dumps(runs)
     sources = "".join((HERE / name).read_text() for name in ("worlds.py", "with_gepa.py"))
     kept = CACHE / f"prompts-gepa-{hashlib.sha256((asked + sources).encode()).hexdigest()[:16]}.json"
     if not (cached and kept.exists()):
-        command = [peer_python("gepa", "gepa==0.1.4", "openai"), "-m", "benchmarks.prompts.with_gepa"]
+        command = [gepa_python(), "-m", "benchmarks.prompts.with_gepa"]
         done = subprocess.run(command, input=asked, stdout=subprocess.PIPE, text=True, check=True, cwd=HERE.parents[1])
         kept.write_text(done.stdout)
     return json.loads(kept.read_text())
