@@ -4,9 +4,9 @@
     python -m benchmarks.relay serve FOLDER --port 8321
     python -m benchmarks.prompts.real coevolve --data DIR --out RUN
 
-The topics are the six articles with most questions. Both tools get the same cases, start, feedback and number of metric
-calls, and are tested on the questions of other passages. coevolve runs with its defaults, and its verdict's calls count.
-GEPA has the setting that suits so small a budget in the simulated worlds. The tool `start` tests the first prompt.
+The topics are the six articles with most questions. Both tools get the same cases, start, feedback and number of
+metric calls, and are tested on the questions of other passages. coevolve runs with its defaults, and its verdict's
+calls count. GEPA has the sizes that suit a small budget in the simulated worlds. `start` tests the first prompt.
 """
 
 import json

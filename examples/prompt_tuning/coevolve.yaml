@@ -15,4 +15,4 @@ components:
 objectives: {exact: max}
 models:
   default: {name: "openai:chat", base_url: "http://127.0.0.1:8080/v1"}
-search: {population_size: 4, elite_count: 1, max_generations: 3}
+budget: {trials: 320}
