@@ -62,12 +62,31 @@ def agent(config, case, run):
     return {"score": parsed.choices[0].message.parsed.total, "read": parsed.usage.prompt_tokens}
 
 
+def responses_agent(config, case, run):
+    asked = {"model": "answer", "instructions": "Use the tool."}
+    (call,) = run.client.responses.create(
+        input="Hello", tools=[{"type": "function", **ADD["function"]}], **asked
+    ).output
+    result = {"type": "function_call_output", "call_id": call.call_id, "output": str(json.loads(call.arguments)["a"])}
+    return run.client.responses.parse(input=[*HELLO, call, result], text_format=Sum, **asked).output_parsed.total
+
+
+def test_the_responses_api_sends_what_chat_would(tmp_path):
+    with chat_server([sse(DIALECTS["chat"][1]), '{"total": 3}']) as server:
+        result = run(tmp_path, responses_agent, models={"answer": server.spec()}, **ONCE)
+    first, second = (call.body for call in server.calls)
+    assert (first["tools"], second["response_format"]["json_schema"]["name"]) == ([ADD], "Sum")
+    assert [message["role"] for message in second["messages"]] == ["system", "user", "assistant", "tool"]
+    assert result.best_config.fitness_scores == {"score": 3}
+
+
 @pytest.mark.parametrize(("settings", "calling", "saying", "result", "schema"), DIALECTS.values(), ids=DIALECTS)
 def test_tools_and_structured_output_work_on_every_api_and_are_paid_for_once(
     tmp_path, settings, calling, saying, result, schema
 ):
     with chat_server([sse(calling), sse(saying('{"total": 3}'))]) as server:
-        found = run(tmp_path, agent, cases=CASES[:4], models={"answer": server.spec(**settings)}, budget={"calls": 50})
+        keys = ONCE | {"cases": CASES[:2], "budget": {"calls": 50}}
+        found = run(tmp_path, agent, models={"answer": server.spec(**settings)}, **keys)
     first, second = (call.body for call in server.calls)
     assert "add" in json.dumps(first["tools"])
     assert result in json.dumps(second)

@@ -64,16 +64,10 @@ class ModelAccess:
 
     async def serve(self, path: str, body: Json) -> list[Reply]:
         """Answer an HTTP request of `run.client`."""
-        from coevolve.tuning.sdk_client import CHAT_PATH, chat_request
+        from coevolve.tuning.client.transport import request_to
 
         with self._halting():
-            if path != CHAT_PATH:
-                raise InputError(
-                    f"The pipeline asks run.client for {path}, but it serves only chat.completions. Use that, or "
-                    "run.embedder, or a client of your own with run.report.",
-                    key=("pipeline",),
-                )
-            model, request = self._model_named(str(body.get("model"))), chat_request(body)
+            request, model = request_to(path, body), self._model_named(str(body.get("model")))
             return [await self._exchange(model, request) for _ in range(body.get("n") or 1)]
 
     @contextmanager
@@ -178,9 +172,9 @@ class Run:
 
     @property
     def client(self) -> Any:
-        """An `openai.OpenAI`, or in async code an `openai.AsyncOpenAI`, whose `chat.completions` go to the task's
-        models as `ask` does, on any provider. Its `model` is a role, or the name of one of those models."""
-        from coevolve.tuning.sdk_client import async_client, plain_client
+        """An `openai.OpenAI`, or in async code an `openai.AsyncOpenAI`, whose `chat.completions` and `responses` go
+        to the task's models as `ask` does, on any provider. Its `model` is a role, or the name of such a model."""
+        from coevolve.tuning.client.transport import async_client, plain_client
 
         access = self._models("run.client", "answer")
         if _running_loop():

@@ -1,0 +1,1 @@
+"""`run.client`: the `openai` SDK's own client, whose requests go to the task's models."""
