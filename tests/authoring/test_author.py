@@ -132,6 +132,18 @@ def test_a_model_that_only_delegates_is_stopped_by_depth_width_and_turns(write, 
     assert (written.cause, written.usage.calls) == ("over_limit", calls)
 
 
+def test_a_reply_that_copies_the_request_buys_no_subtask(write):
+    written = write(Scripted(lambda request: request.turns[0].partition("## How to reply")[2]), repairs=0)
+    assert (written.cause, written.usage.calls) == ("no_answer", 1)
+
+
+def test_edits_are_offered_only_for_a_long_text(write):
+    model = Scripted(GOOD)
+    write(model)
+    write(model, brief=replace(BRIEF, parent=Draft.of("x = 1\n" * 200, "python")))
+    assert ["SEARCH" in request.turns[0] for request in model.requests] == [False, True]
+
+
 def test_help_is_offered_only_where_it_is_allowed(write):
     model = Scripted(GOOD)
     write(model)

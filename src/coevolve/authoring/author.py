@@ -51,7 +51,7 @@ class Conversation:
             reply = await self.context.ask(self.model, Request(tuple(turns), self.brief.system))
             self.usage += reply.usage
             try:
-                parts = self._read(reply)
+                parts = self._read(reply, turns[0])
                 if not (follow_up := await self._serve(parts)):
                     return self._outcome(await self._accept(parts))
             except Unusable as fault:
@@ -87,7 +87,7 @@ class Conversation:
     def _may_prove(self) -> bool:
         return self.author.prover is not None and self.left.turns > 0
 
-    def _read(self, reply: Reply) -> Parts:
+    def _read(self, reply: Reply, opening: str) -> Parts:
         if reply.finish == "rejected":
             message = f"{self.model.name} would not take a request ({reply.text}), so that attempt was lost."
             self.context.warn(f"rejected:{self.model.name}", f"{message} If it was too long, raise the context size.")
@@ -95,7 +95,11 @@ class Conversation:
             raise Unusable(reply.finish, clipped(reply.text, 400) or "The model refused.")
         if reply.finish == "cut_off":
             raise Unusable("cut_off", "The reply reached the length limit before it ended. Be much briefer.")
-        return read_reply(reply.text, prose=self.brief.parent.language == PROSE)
+        parts = read_reply(reply.text, prose=self.brief.parent.language == PROSE)
+        # A small model may copy the request, whose example of a subtask would then be paid for.
+        return replace(
+            parts, subtasks=[each for each in parts.subtasks if f">{each.description}</subtask>" not in opening]
+        )
 
     async def _accept(self, parts: Parts) -> Draft:
         self.latest = drafted(parts, self.brief, self.latest)
