@@ -69,7 +69,7 @@ def test_a_run_tells_its_likely_cost_and_again_when_that_drifts():
 def test_doctor_reports_each_model_of_a_task_and_fails_if_one_does(tmp_path):
     with chat_server(lambda call: "OK" if call.body["model"] == "right" else Fail(404)) as server:
         write_task(tmp_path, [server.spec(model="wrong"), server.spec(model="right")])
-        shown = " ".join(coevolve("doctor", cwd=tmp_path, status=2).stdout.split())
+        shown = " ".join(coevolve("doctor", ".", cwd=tmp_path, status=2).stdout.split())
     assert "failed coevolve.yaml:1: openai:wrong was refused" in shown
     assert "ok openai:right answered" in shown
     assert len(server.calls) == 2

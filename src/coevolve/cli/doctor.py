@@ -32,18 +32,19 @@ PROGRAMS = {
 def doctor(
     folder: Annotated[
         Path | None,
-        typer.Argument(metavar="[DIR]", help="A task, each of whose models gets one tiny call. Default: the one here."),
+        typer.Argument(metavar="[DIR]", help="A task, each of whose models gets one tiny call."),
     ] = None,
 ) -> None:
     """Show the isolation level, models and optional parts, and how to get what is missing."""
-    from coevolve.api.task_file import FILE_NAME
     from coevolve.workers.local import cores
 
     say(f"coevolve {__version__}, Python {platform.python_version()}, {platform.system()}, {cores()} cores", "heading")
     for present, name, note in (*_isolation(), *_models(), *_extras(), *_resources(), *_programs()):
         say(f"{'ok' if present else 'missing':8}{name:22}{note}", "" if present else "warning")
-    if folder or Path(FILE_NAME).exists():
-        _call_models(folder or Path())
+    if folder:
+        _call_models(folder)
+    else:
+        say("To try each model of a task with one tiny call: coevolve doctor DIR")
 
 
 def _call_models(folder: Path) -> None:
