@@ -126,11 +126,15 @@ def test_a_reply_of_the_first_release_is_replayed_unless_it_only_shows_a_fault(t
         assert asyncio.run(asked(ServedModel(ModelSpec(**server.spec()), Throttle(1)))) == text
 
 
-def test_thinking_that_is_left_out_of_the_completion_counts_toward_the_cap(tmp_path):
-    answer = sse(chat_events("Hi", usage={"total_tokens": 1100}))
-    with chat_server([answer]) as server, pytest.raises(InputError, match="budget ran out"):
-        run(tmp_path, asking, holdout=0, models={"answer": server.spec(price=PRICE)}, budget={"dollars": 0.1})
-    assert 0 < len(server.calls) * (100 * 1 + 1000 * 10) / 1e6 <= 0.1
+@pytest.mark.parametrize("limit", [{}, {"max_tokens": 20}], ids=["within the limit", "beyond it"])
+def test_thinking_that_is_left_out_of_the_completion_counts_toward_the_cap(tmp_path, limit):
+    answer = sse(chat_events("Hi", usage={"total_tokens": 3100}))
+    with chat_server([answer]) as server:
+        keys = {"holdout": 0, "models": {"answer": server.spec(price=PRICE, **limit)}, "budget": {"dollars": 0.1}}
+        for _ in range(3):
+            with pytest.raises(InputError, match="budget ran out"):
+                run(tmp_path, asking, **keys)
+    assert 0 < len(server.calls) * (100 * 1 + 3000 * 10) / 1e6 <= 0.1
 
 
 def test_requests_that_time_out_count_toward_the_cap(tmp_path):

@@ -44,7 +44,7 @@ async def check(request: RunRequest, *, run_pipeline: bool) -> CheckResult:
                 seen += await job.check(place, run_pipeline=run_pipeline)
             except BudgetReached:
                 raise InputError("The budget does not cover trying the seeds. Raise it.", key=["budget"]) from None
-            estimate = repriced(job.estimate(), _cost_of_trials(journal))
+            estimate = repriced(job.estimate(), _cost_of_trials(journal), resources.budget)
             outlook = forecast(estimate, resources.settings, resources.budget)
             seen += [
                 f"The {track.info.name} track is idle: {track.info.idle}" for track in job.tracks if track.info.idle

@@ -79,10 +79,14 @@ def _screened(estimate: Estimate, budget: Budget) -> float:
     return max(0, 1 + (left - estimate.trials_to_score) // estimate.trials_to_screen)
 
 
-def repriced(estimate: Estimate, tried: Usage) -> Estimate:
+def repriced(estimate: Estimate, tried: Usage, budget: Budget) -> Estimate:
     """With each trial at the mean cost of those that were `tried`, where they called a model."""
     if not (tried.trials and tried.calls) or estimate.replies_reused:
         return estimate
+    if estimate.resized:
+        pairs = ((getattr(budget, name), getattr(tried, name)) for name in UNITS)
+        bought = [cap / cost * tried.trials for cap, cost in pairs if cap is not None and cost]
+        estimate = estimate.resized(min(bought, default=inf))
 
     def cost(part: Usage) -> Usage:
         return _scaled(tried, part.trials / tried.trials)

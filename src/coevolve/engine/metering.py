@@ -6,6 +6,8 @@ that is not billed removes it. Otherwise it stays, and counts against the caps i
 
 import asyncio
 from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from math import inf
 
 from coevolve.core.chat import Model, Reply, Request
 from coevolve.core.errors import BudgetReached
@@ -13,14 +15,27 @@ from coevolve.core.usage import Usage
 from coevolve.engine.budget import Quota
 from coevolve.store.journal import Journal
 
+OVERRUNS = "overruns"
+
 
 class OpenRequests:
-    """The requests in flight, whose ceilings are held in `total`: what is left of the whole run's budget."""
+    """The requests in flight, whose ceilings are held in `total`: what is left of the whole run's budget.
+
+    A model that has once cost more than its ceiling reserves that much from then on, in every resume.
+    """
 
     def __init__(self, journal: Journal, total: Quota) -> None:
         self.journal, self.total = journal, total
         self._count = 0
+        self._overruns = {name: Usage(**cost) for name, cost in (journal.meta(OVERRUNS) or {}).items()}
         self._closed = asyncio.Event()
+
+    def reservation(self, model: str, ceiling: Usage) -> Usage:
+        return larger(ceiling, self._overruns[model]) if model in self._overruns else ceiling
+
+    def note_overrun(self, model: str, cost: Usage) -> None:
+        self._overruns[model] = self.reservation(model, cost)
+        self.journal.set_meta(**{OVERRUNS: {name: asdict(cost) for name, cost in self._overruns.items()}})
 
     async def open(self, ceiling: Usage, keeping: Mapping[str, int]) -> int:
         """Gives the request's entry. Raises BudgetReached if it does not fit even once the others have ended."""
@@ -66,6 +81,7 @@ class CallMeter:
     async def reserve(self, ceiling: Usage) -> None:
         if self._too_late():
             raise BudgetReached
+        ceiling = self._requests.reservation(self._model.name, ceiling)
         self._entry = await self._requests.open(ceiling, self._keeping() if self.lost.calls else {})
         self._ceiling = ceiling
 
@@ -105,6 +121,8 @@ class CallMeter:
         entry, self._entry = self._entry, None
         if entry:
             self._requests.close(self._ceiling, cost)
+            if (cost.tokens or 0) > (self._ceiling.tokens or inf):
+                self._requests.note_overrun(self._model.name, cost)
         return entry
 
 
@@ -112,3 +130,12 @@ def known(usage: Usage, ceiling: Usage) -> Usage:
     """Unknown is not zero: the budget counts it as the most that it could have been."""
     tokens = ceiling.tokens if usage.tokens is None else usage.tokens
     return Usage(calls=usage.calls, tokens=tokens, dollars=ceiling.dollars if usage.dollars is None else usage.dollars)
+
+
+def larger(one: Usage, other: Usage) -> Usage:
+    """In each unit. An amount is unknown only if both are."""
+    tokens = [each.tokens for each in (one, other) if each.tokens is not None]
+    dollars = [each.dollars for each in (one, other) if each.dollars is not None]
+    return Usage(
+        calls=max(one.calls, other.calls), tokens=max(tokens, default=None), dollars=max(dollars, default=None)
+    )

@@ -16,7 +16,7 @@ from coevolve.core.usage import Budget, Usage
 from coevolve.engine.budget import Quota, cancel
 from coevolve.engine.deadline import Deadline
 from coevolve.engine.events import Listener, Notice
-from coevolve.engine.metering import CallMeter, OpenRequests, known
+from coevolve.engine.metering import CallMeter, OpenRequests, known, larger
 from coevolve.engine.pricing import Pricing
 from coevolve.store.journal import Journal
 from coevolve.store.migrations import INHERITED, inherited_key
@@ -223,7 +223,7 @@ class Replay:
         for trial in trials.values():
             if trial.usage != FREE:
                 paid += trial.usage
-                self._dearest = _larger(self._dearest, trial.usage)
+                self._dearest = larger(self._dearest, trial.usage)
         self.usage += count + paid
         self._real.charge(count + paid)
         quota.charge(paid)
@@ -270,11 +270,3 @@ async def _complete(model: Model, request: Request, meter: CallMeter) -> Reply:
     except Exception:
         meter.refund()
         raise
-
-
-def _larger(one: Usage, other: Usage) -> Usage:
-    return Usage(
-        calls=max(one.calls, other.calls),
-        tokens=max(one.tokens or 0, other.tokens or 0),
-        dollars=max(one.dollars or 0.0, other.dollars or 0.0),
-    )

@@ -1,5 +1,6 @@
 """A chat model on a server."""
 
+import asyncio
 import json
 import time
 from dataclasses import replace
@@ -48,6 +49,7 @@ class ServedModel:
         self._throttle, self._budget = throttle, budget or Budget()
         self._writer, self._unmetered = RequestWriter(spec, self.name), Unmetered()
         self._sound = self._faults = self._overrun = 0
+        self._billed, self._first_call = False, asyncio.Lock()
         self._ollama_context: int | None = None
 
     @cached_property
@@ -84,6 +86,18 @@ class ServedModel:
     async def complete_metered(self, request: Request, meter: Meter) -> Reply:
         request = replace(request, system=encodable(request.system), turns=tuple(map(encodable, request.turns)))
         self.endpoint.connect()
+        if self._cost_is_capped and not self._billed:
+            # Some servers bill thinking beyond the limit. Only a reply shows that, so the first call goes alone.
+            async with self._first_call:
+                if not self._billed:
+                    return await self._complete(request, meter)
+        return await self._complete(request, meter)
+
+    @property
+    def _cost_is_capped(self) -> bool:
+        return self._budget.tokens is not None or self._budget.dollars is not None
+
+    async def _complete(self, request: Request, meter: Meter) -> Reply:
         return await with_retries(
             lambda: self._try(request, meter), name=self.name, retries=self.retries, throttle=self._throttle
         )
@@ -143,13 +157,14 @@ class ServedModel:
         return answer
 
     def _reply(self, answer: Answer, seconds: float, limit: int, meter: Meter) -> Reply:
+        self._billed = True
         tokens, usage = answer.tokens, self._usage(answer.tokens, dict(answer.tier))
         if answer.dollars is not None and self.spec.price is None:
             usage = replace(usage, dollars=answer.dollars)
         if tokens and tokens.output > limit:
             # Twice what was seen, since the next reply may think for longer.
             self._overrun = max(self._overrun, 2 * (tokens.output - limit))
-            if self._budget.tokens is not None or self._budget.dollars is not None:
+            if self._cost_is_capped:
                 meter.warn(
                     f"overrun:{self.name}",
                     f"{self.name} billed {tokens.output} tokens for a reply limited to {limit}, so its limit does not "
