@@ -40,14 +40,15 @@ class Entry:
 
 
 class Corpus:
-    """A script stays if it is a seed or has a new feature. A few more, the drifters, come and go at random, so that
-    the search can cross ground on which coverage does not change."""
+    """A script stays if it is a seed, has a new feature, or covers an arc more cheaply. A few more, the drifters,
+    come and go at random, so that the search can cross ground on which coverage does not change."""
 
     def __init__(self, rng: Random) -> None:
         self.rng = rng
         self.entries: list[Entry] = []
         self.hits: Counter[Hashable] = Counter()
         self._drifters: list[Entry] = []
+        self._lowest: dict[int, float] = {}
 
     @property
     def scripts(self) -> list[Script]:
@@ -58,6 +59,12 @@ class Corpus:
         known = len(self.hits)
         self.hits.update(features)
         return len(self.hits) > known
+
+    def is_cheapest(self, arcs: Collection[int], cost: float) -> bool:
+        """Whether it covers one of these arcs at well under the lowest cost so far."""
+        cheaper = [arc for arc in arcs if cost < 0.7 * self._lowest.get(arc, math.inf)]
+        self._lowest.update(dict.fromkeys(cheaper, cost))
+        return bool(cheaper)
 
     def add(self, entry: Entry, *, drifting: bool = False) -> None:
         if drifting and len(self._drifters) == MOST_DRIFTERS:
@@ -76,7 +83,7 @@ class Corpus:
         shares = [_SHARES[level] * (1 if public else private) for level, public in levels]
         chosen = []
         for group in self.rng.choices(list(levels.values()), shares, k=count):
-            rivals = self.rng.choices(group, k=4)
+            rivals = self.rng.choices(group, k=6)
             [entry] = self.rng.choices(rivals, [self._energy(each) for each in rivals])
             entry.chosen += 1
             chosen.append(entry)

@@ -143,7 +143,8 @@ class DifferentialSearch:
         returns, differs = bool(last) and kind_of(last) == "returns", before.outcomes != after.outcomes
         is_infected = bool(meeting.ran) and (differs or before.returned != after.returned)
         features = self._features(meeting, last[:1] if returns else kind_of(last), is_infected)
-        is_new = self.corpus.count(features)
+        cost = 1 + len(script.text) / 150 + (before.seconds / 0.0004 if self._timed else 0)
+        is_new = self.corpus.count(features) | self.corpus.is_cheapest(after.arcs, cost)
         if seeding:
             self.mutator.learn_uses(script, before.types, near=bool(meeting.entered))
         if differs and not meeting.ran <= self.findings.causes and self.rng.random() < 0.3:
@@ -152,12 +153,11 @@ class DifferentialSearch:
         if is_new or seeding or self.rng.random() < drifting:
             nearness = dict.fromkeys(meeting.entered, ENTERED)
             nearness |= dict.fromkeys(meeting.ran, INFECTED if is_infected else RAN)
-            cost = 1 + len(script.text) / 150 + (before.seconds / 0.0004 if self._timed else 0)
             entry = Entry(script, before, nearness, features, cost, returns)
             self.corpus.add(entry, drifting=not (is_new or seeding))
 
     def _features(self, meeting: Meeting, answer: str, is_infected: bool) -> list[Hashable]:
-        """Arcs on either side; and for a script that enters a change, its path, its options and how it ends."""
+        """Arcs on either side; and for a script that enters a change, its path, options, size and ending."""
         # A private call must not use up the novelty of a line that no public one has run yet.
         side = 1 if meeting.script.public else 3
         features: list[Hashable] = [arc * 4 + side for arc in meeting.before.arcs]
@@ -165,6 +165,7 @@ class DifferentialSearch:
         if meeting.entered:
             options = getattr(meeting.script.steps[-1].value, "keywords", ())
             features += [(meeting.ran, is_infected, side, each) for each in (answer, *options)]
+            features.append((meeting.ran, side, len(answer) == 1, len(meeting.script.text).bit_length()))
             if len(self.corpus.entries) < MOST_PATHS:
                 features.append((hash(meeting.after.arcs), side, len(answer) == 1))
         return features

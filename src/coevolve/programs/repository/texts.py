@@ -8,7 +8,7 @@ from coevolve.mutators.inputs.patterns import sample
 from coevolve.mutators.inputs.strings import vary_text
 from coevolve.mutators.inputs.value_pool import ValuePool
 
-LONGEST = 5000
+SHORT, LONGEST = 80, 5000
 # Where the methods of `str`, regular expressions, encodings and terminals part ways with plain ASCII.
 ODD_CHARACTERS = "\n\n\r\t\x00\x0b\x1f\x7f\x85\xa0\xad²ßéİıſ\u0301אا٣\u200b\u200c\u200d\u2028\u212a。中５😀"
 ODD_WORDS = (
@@ -26,6 +26,8 @@ _GROUP = re.compile(r"""\([^()]*\)|\[[^][]*\]|\{[^{}]*\}|"[^"\n]*"|'[^'\n]*'""")
 def vary_formatted(text: str, kin: Sequence[str], patterns: Sequence[tuple[str, int]], pool: ValuePool) -> str:
     """`kin` are other strings that the same parameter was given."""
     rng = pool.rng
+    if len(text) > SHORT and rng.random() < 0.3:
+        return _trimmed(text, pool)
     roll = rng.random()
     if roll < 0.2:
         return vary_text(text, pool)[:LONGEST]
@@ -70,6 +72,15 @@ def _token(other: str, patterns: Sequence[tuple[str, int]], pool: ValuePool) -> 
         start = rng.randrange(len(tokens))
         return "".join(tokens[start : start + rng.choice((1, 1, 2, 3, 5))])
     return rng.choice(PUNCTUATION if roll < 0.8 else ODD_WORDS if roll < 0.91 else ODD_CHARACTERS)
+
+
+def _trimmed(text: str, pool: ValuePool) -> str:
+    """A stretch of its lines or words, or all but that. A short text runs sooner, and a mutation hits what matters."""
+    rng = pool.rng
+    pieces = text.splitlines(keepends=True) if text.count("\n") > 1 else re.findall(r"\W*\w*", text)
+    start = rng.randrange(len(pieces))
+    stop = start + rng.choice((1, 2, 4, rng.randint(1, len(pieces))))
+    return "".join(pieces[start:stop] if rng.random() < 0.5 else pieces[:start] + pieces[stop:])
 
 
 def _like_for_like(text: str, other: str, pool: ValuePool) -> str:
