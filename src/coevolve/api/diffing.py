@@ -80,7 +80,7 @@ def _write(out: Path, summary: Summary, tests: str) -> None:
 
 def _results(base: Project, head: Project, found: Diff) -> Summary:
     recording, isolation = found.recording, isolation_here()
-    notes = list(recording.notes) if recording else []
+    notes = [*(recording.notes if recording else ()), *found.notes]
     if recording and isolation.level != "full":
         notes.append(f"The sandbox's level is {isolation.level}. {isolation.description}")
     return {

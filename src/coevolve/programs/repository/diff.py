@@ -31,6 +31,7 @@ class Diff:
     recording: Recording | None = None
     inputs: int = 0
     seconds: float = 0.0
+    notes: Sequence[str] = ()
 
 
 def diff(base: Project, head: Project, seconds: float, seed: int, on_finding: Callable[[Finding], None]) -> Diff:
@@ -60,7 +61,12 @@ def diff(base: Project, head: Project, seconds: float, seed: int, on_finding: Ca
     ]
     apart = [each for each in search.findings.found if each.apart and not causes.issuperset(each.functions)]
     apart += [replace(each, apart=NOT_REPLAYED) for name, each in named.items() if name not in proved]
-    return Diff(functions, proved, apart, tests, recording, search.inputs, used)
+    notes = [
+        f"{name} does not import from {side.project.revision}: {problem}"
+        for side in (search.sides.base, search.sides.head)
+        for name, problem in side.problems.items()
+    ]
+    return Diff(functions, proved, apart, tests, recording, search.inputs, used, notes)
 
 
 def patch_of(base: Project, head: Project, change: Change) -> str:

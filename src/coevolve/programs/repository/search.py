@@ -60,6 +60,7 @@ class DifferentialSearch:
         self._seeds = [*reaching, *others[: MOST_OTHERS if reaching and self.focus.is_traced else None]]
         self._entered: Counter[Aim] = Counter()
         self._tried: set[int] = set()
+        self._watched: set[Script] = set()  # They stay out of the corpus: their data has lost its parameter.
         self._enlarged: dict[Script, tuple[str, str]] = {}
         self._limit, self._batch, self._timed = SEED_SECONDS, BATCH // 8, True
 
@@ -107,11 +108,14 @@ class DifferentialSearch:
         scripts = [script for _ in range(fresh) if (script := self.mutator.fresh())]
         private = 0.02 if any(each.apart for each in self.findings.found) else 0.12
         self._enlarged.clear()
+        self._watched.clear()
         for entry in self.corpus.choose(aim, (count - fresh) // CHILDREN, private=private):
             for _ in range(CHILDREN):
                 self.mutator.values.enlarged = None
                 child = self.mutator.vary(entry.script, entry.before.types)
                 scripts.append(watching_arguments(child) if self.rng.random() < WATCHED_SHARE else child)
+                if scripts[-1] is not child:
+                    self._watched.add(scripts[-1])
                 if self.mutator.values.enlarged:
                     self._enlarged[scripts[-1]] = self.mutator.values.enlarged
         return [script for script in scripts if self._is_new(script)]
@@ -131,7 +135,8 @@ class DifferentialSearch:
         for meeting in meetings:
             if meeting.before.finished:
                 self._entered.update(meeting.entered)
-                self._learn(meeting, seeding)
+                if meeting.script not in self._watched:
+                    self._learn(meeting, seeding)
             elif meeting.script in self._enlarged:
                 self.mutator.values.slow.add(self._enlarged[meeting.script])
         differing = [each for each in meetings if each.before.outcomes != each.after.outcomes]

@@ -44,7 +44,8 @@ class Observation:
 
 
 class Worker:
-    """`ignored` names attributes that observations leave out. `seconds` is the CPU time used so far.
+    """`ignored` names attributes that observations leave out. `seconds` is the CPU time used so far. `problems`
+    says why a module does not import, where others do.
 
     Raises InputError unless the regions' modules import, and do so from the copy.
     """
@@ -68,6 +69,7 @@ class Worker:
         }
         self._session: Session | None = None
         self._earlier = 0.0
+        self.problems: Mapping[str, str] = {}
         self._start()
 
     def __enter__(self) -> Self:
@@ -127,6 +129,7 @@ class Worker:
             except (SessionEnded, ValueError) as error:
                 problems = {name: str(error) for name, _ in self._plan["modules"]}
             refuse_import(self.project, problems, len(self._plan["modules"]))
+            self.problems = problems
         except BaseException:
             self.close()
             raise

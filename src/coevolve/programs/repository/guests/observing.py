@@ -20,7 +20,7 @@ from .describing import describe
 from .importing import ROOT
 
 LINE_BITS, TICKS = 20, 3
-_SCALARS = (type(None), bool, int, float, str, bytes)
+_SCALARS = frozenset({type(None), bool, int, float, str, bytes})
 
 
 class OutOfTime(BaseException):
@@ -67,6 +67,7 @@ class Observer:
 
     def __init__(self, tracer: Tracer, ignored: Collection[str], seconds: float, items: int) -> None:
         self.tracer, self.ignored, self.seconds, self.items = tracer, ignored, seconds, items
+        self.trace = tracer.enter if tracer.files else None
         self.running = self.late = False
         self.warned: set[str] = set()
         sys.stdout = self.printed = io.StringIO()
@@ -103,36 +104,49 @@ class Observer:
 
     def _outcomes(self, preamble: str, steps: list[tuple[str, str, bool]], types: list[str]) -> list[str]:
         names: dict[str, Any] = {"__name__": "script"}
-        outcomes = [self._outcome(_run, preamble, names)]
-        self._effects()  # What an import prints depends on whether it is the first.
-        outcomes[0] = outcomes[0].partition("\n")[0]
-        sys.settrace(self.tracer.enter if self.tracer.files else None)
+        # What an import prints or warns of depends on whether it is the first.
+        outcomes = [self._outcome(_run, preamble, names).partition("\n")[0]]
         stopped = outcomes[0] != "None"
         for at, (target, source, is_statement) in enumerate(steps):
             if stopped:
                 outcomes.append("")
             elif is_statement:
-                outcomes.append(self._outcome(_run, source, names))
+                outcomes.append(self._outcome(self._traced, _run, source, names))
             else:
                 outcomes.append(self._outcome(self._evaluate, target, source, names, types, at))
                 stopped = bool(target) and outcomes[-1].startswith("raises ")
         for target in dict.fromkeys(target for target, _, _ in steps if target):
-            outcomes.append(self._outcome(describe, names[target], self.ignored, self.items) if target in names else "")
+            outcomes.append(self._outcome(self._described, names[target]) if target in names else "")
         return outcomes
 
     def _evaluate(self, target: str, source: str, names: dict[str, Any], types: list[str], at: int) -> str:
         """A value that gets a name is described at the end only, since describing it might change it."""
-        value = eval(_compiled(source, "eval"), names)
+        value = self._traced(eval, _compiled(source, "eval"), names)
         if type(value) is CoroutineType:
             import asyncio
 
-            value = asyncio.run(value)
+            value = self._traced(asyncio.run, value)
             types[at] = "coroutine "
         types[at] += type(value).__name__
         if not target:
-            return describe(value, self.ignored, self.items)
+            return self._described(value)
         names[target] = value
         return "<a value>"
+
+    def _described(self, value: Any) -> str:
+        """Only a value that is not plain data can run the package's code as it is looked at."""
+        kind = type(value)
+        if kind in _SCALARS or (kind in (list, tuple) and _SCALARS.issuperset(map(type, value))):
+            return describe(value)
+        return str(self._traced(describe, value, self.ignored, self.items))
+
+    def _traced(self, action: Any, *arguments: Any) -> Any:
+        """Tracing slows all code, so it is on for as little as can be."""
+        sys.settrace(self.trace)
+        try:
+            return action(*arguments)
+        finally:
+            sys.settrace(None)
 
     def _outcome(self, action: Any, *arguments: Any) -> str:
         try:
@@ -144,6 +158,8 @@ class Observer:
         return (text.replace("\n", "\\n") + self._effects()).replace(ROOT, ".")
 
     def _effects(self) -> str:
+        if not self.warned and sys.stdout is self.printed and not self.printed.closed and not self.printed.tell():
+            return ""
         effects = f"\nwarns {sorted(self.warned)}" if self.warned else ""
         self.warned.clear()
         if self.printed.closed or self.printed.tell() or sys.stdout is not self.printed:
