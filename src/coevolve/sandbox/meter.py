@@ -12,6 +12,7 @@ TICK = 0.01  # Seconds between samples at first. Most executions end before one 
 _SLOWEST_TICK = 0.04  # A sample costs about 0.1 ms, and memory fills at about 2 MB a millisecond.
 _LONGEST_GAP = 0.25  # A longer gap between samples means that the engine stood still, which is not the code's doing.
 _SAMPLES_PER_DISK_COUNT = 5
+_PAUSE_PER_COUNT, _LONGEST_PAUSE = 100, 2.0  # Counting the copy of a repository takes many milliseconds.
 _INHERITED_MB = 256  # Room for the server's own pages, which count as a forked process's too.
 _THREADS_PER_PROCESS = 4
 
@@ -34,7 +35,7 @@ class Meter:
         self._disk = (limits.disk_mb << 20) + given
         self._sampled, self._samples = time.monotonic(), 0
         self._start: float | None = 0.0
-        self._idle = self._lap = 0.0
+        self._idle = self._lap = self._next_count = 0.0
 
     def restart(self) -> None:
         """A new call has begun. Its time counts from the next sample."""
@@ -86,7 +87,12 @@ class Meter:
         processes = self._limits.processes
         if len(members) > processes or sum(member.threads for member in members) > processes * _THREADS_PER_PROCESS:
             return too_many(processes)
-        return None if self._samples % _SAMPLES_PER_DISK_COUNT else self.disk_breach()
+        if self._samples % _SAMPLES_PER_DISK_COUNT or self._sampled < self._next_count:
+            return None
+        began = time.thread_time()
+        breach = self.disk_breach()
+        self._next_count = self._sampled + min(_LONGEST_PAUSE, _PAUSE_PER_COUNT * (time.thread_time() - began))
+        return breach
 
 
 def out_of_time(seconds: float) -> Breach:

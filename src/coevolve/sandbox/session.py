@@ -9,6 +9,7 @@ from coevolve.sandbox.meter import Meter
 from coevolve.sandbox.supervisor import SyscallSupervisor
 
 _KEPT_ERRORS = 4000
+_TICK = 0.1  # Seconds between samples. A session answers many times a second, and a sample costs as much as an answer.
 
 
 class SessionEnded(Exception):
@@ -52,12 +53,13 @@ class Session:
         process, supervisor = self._process, self._supervisor
         if process.exit_code is not None:
             return f"It ended with status {process.exit_code}."
-        if process.wait(self._gauge.tick, eager=True) and supervisor:
+        if process.wait(_TICK, eager=True) and supervisor:
             supervisor.answer()
             if supervisor.overrun:
                 return meter.too_many(self._limits.processes).message
         del process.errors[:-_KEPT_ERRORS]
         if len(process.output) > self._limits.value_kb << 10:
             return f"Its answer takes more than {self._limits.value_kb} KB."
+        self._gauge.tick = _TICK
         breach = self._gauge.check(seconds)
         return breach.message if breach else ""
