@@ -33,9 +33,29 @@ def normalise_code(source: str) -> str:
     """The syntax tree, printed without comments or layout. Source that is not Python keeps its inner spacing."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return ast.unparse(ast.parse(source))
+            return _printed(ast.parse(source), source)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return _trimmed(source)
+
+
+def _printed(module: ast.Module, source: str) -> str:
+    """What `ast.unparse` gives. That is slow, and relatives share most of their definitions, so those are cached."""
+    lines, parts = source.encode().splitlines(keepends=True), list[str]()
+    for node in module.body:
+        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            # A module's first statement may be printed as a docstring.
+            parts.append(ast.unparse(node if parts else ast.Module([node], [])))
+            continue
+        text = b"".join(lines[node.lineno - 1 : node.end_lineno])
+        whole = not node.decorator_list and not text.rstrip().endswith(b"\\")
+        printed = _printed_definition(text) if whole else ast.unparse(node)
+        parts.append(f"\n{printed}" if parts else printed)
+    return "\n".join(parts)
+
+
+@lru_cache(maxsize=1024)
+def _printed_definition(source: bytes) -> str:
+    return ast.unparse(ast.parse(source.decode()))
 
 
 def normalise(text: str, syntax: str) -> str:

@@ -1,5 +1,7 @@
 """Shortening text for a request or a page."""
 
+import re
+from collections.abc import Sequence
 from difflib import unified_diff
 
 
@@ -13,4 +15,19 @@ def clipped(text: object, limit: int = 2000) -> str:
 
 def diff(old: str, new: str, *, context: int = 2) -> str:
     """The hunks of a unified diff, with so many lines of `context`."""
-    return "\n".join(list(unified_diff(old.splitlines(), new.splitlines(), n=context, lineterm=""))[2:])
+    before, after = old.splitlines(), new.splitlines()
+    # difflib is slow on repetitive lines, so it is spared the ends that the two share.
+    head = _shared(before, after)
+    tail = _shared(before[head:][::-1], after[head:][::-1])
+    head, tail = max(0, head - context), max(0, tail - context)
+    lines = unified_diff(before[head : len(before) - tail], after[head : len(after) - tail], n=context, lineterm="")
+
+    def renumbered(heading: str) -> str:
+        return re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + head), heading)
+
+    return "\n".join(renumbered(line) if line.startswith("@@") else line for line in list(lines)[2:])
+
+
+def _shared(one: Sequence[str], other: Sequence[str]) -> int:
+    """How many lines both begin with."""
+    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))

@@ -1,6 +1,7 @@
 """Edits that come from comparing two programs, and the size of their difference."""
 
 import ast
+import re
 import tokenize
 from collections.abc import Iterator
 from difflib import SequenceMatcher
@@ -9,6 +10,7 @@ from functools import lru_cache
 from coevolve.mutators.code.source import CodeEdit, ParsedSource, Splice, tokens
 
 _LAYOUT = (tokenize.COMMENT, tokenize.NL, tokenize.NEWLINE, tokenize.ENDMARKER)
+_DEFINITION = re.compile(r"(?<=\n\n)(?=def |class )")
 
 
 def hunks(source: ParsedSource, other: ParsedSource) -> list[Splice]:
@@ -45,6 +47,11 @@ def distance(first: str, second: str) -> int:
     return sum(max(high - low, last - start) for tag, low, high, start, last in changes if tag != "equal")
 
 
-@lru_cache(maxsize=64)
-def _words(text: str) -> tuple[str, ...]:
+def _words(text: str) -> list[str]:
+    """Read a definition at a time, since relatives share most of theirs."""
+    return [word for part in _DEFINITION.split(text) for word in _words_of_part(part)]
+
+
+@lru_cache(maxsize=1024)
+def _words_of_part(text: str) -> tuple[str, ...]:
     return tuple(token.string.strip() or str(token.type) for token in tokens(text) if token.type not in _LAYOUT)
