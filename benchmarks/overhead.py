@@ -1,7 +1,13 @@
-"""What the tool itself costs: CPU, memory and disk, with a model that answers at once and a trivial program."""
+"""What the tool itself costs: CPU, memory and disk, with a model that answers at once and a trivial program.
 
+A ratio is the better peer's CPU time for a candidate over coevolve's: the median of several rounds, in each of which
+all the tools run in turn. An external evaluation is one run of an OpenEvolve evaluator, with the engine's part in it.
+"""
+
+import asyncio
 import compileall
 import json
+import os
 import tempfile
 import time
 from collections.abc import Callable
@@ -13,10 +19,14 @@ from benchmarks.harness import arguments, publish
 from benchmarks.speed import peers, workload
 from benchmarks.speed.trees import Cost, disk_mb, measure
 from benchmarks.speed.workload import COEVOLVE
+from coevolve.core.execution import Limits
+from coevolve.programs.external.harness import ExternalHarness
+from coevolve.programs.statement import PYTHON
+from coevolve.sandbox.pool import LocalSandbox
 from tests.support.chat_server import Call, ChatServer, chat_server
 from tests.support.command import start
 
-POPULATION = 10
+POPULATION, EVALUATIONS = 10, 200
 PEER_SLOTS = 8  # As many calls at once as coevolve makes by default.
 
 Model = Callable[[Call], str]
@@ -71,14 +81,46 @@ def theirs(name: str, folder: Path, command, *, model: Model = workload.ever_bet
         return Line(name, len(server.calls), cost, disk_mb(folder / "run"))
 
 
-def with_random_scores(root: Path, count: int) -> list[Line]:
+def in_turn(root: Path, count: int, model: Model) -> list[Line]:
     """coevolve, and then the peers, whose cost depends on how many programs they keep."""
-    options = {"candidates": count, "model": workload.at_random}
+    options, label = {"candidates": count, "model": model}, model.__name__.replace("_", " ")
     return [
-        ours("coevolve, random scores", root / "coevolve", **options),
-        theirs("OpenEvolve, random scores", root / "openevolve", peers.openevolve, at_once=PEER_SLOTS, **options),
-        theirs("GEPA, random scores", root / "gepa", peers.gepa, **options),
+        ours(f"coevolve, {label}", root / "coevolve", **options),
+        theirs(f"OpenEvolve, {label}", root / "openevolve", peers.openevolve, at_once=PEER_SLOTS, **options),
+        theirs(f"GEPA, {label}", root / "gepa", peers.gepa, **options),
     ]
+
+
+def ratio(lines: list[Line]) -> float:
+    own, *rivals = lines
+    return min(each.cpu_ms for each in rivals) / own.cpu_ms
+
+
+def median_round(root: Path, count: int, model: Model, rounds: int) -> list[Line]:
+    found = [in_turn(root / f"{model.__name__}{number}", count, model) for number in range(rounds)]
+    return sorted(found, key=ratio)[(rounds - 1) // 2]
+
+
+async def external_cpu_ms() -> float:
+    """Over the whole process tree, the start of the sandbox's server included."""
+    program, before = workload.program(workload.START), sum(os.times()[:4])
+    with LocalSandbox() as sandbox:
+        harness = ExternalHarness(
+            sandbox=sandbox,
+            protocol="openevolve",
+            script="evaluator.py",
+            names=["program.py"],
+            layout=PYTHON,
+            files={"evaluator.py": peers.EVALUATOR.encode(), "program.py": program.encode()},
+            limits=Limits(seconds=60, processes=256),
+            tools=[],
+            cascade=[],
+            arguments={},
+        )
+        for _ in range(EVALUATIONS):
+            if not (trial := await harness.trial(program)).ok:
+                raise RuntimeError(f"The evaluation failed: {trial.feedback}")
+    return 1000 * (sum(os.times()[:4]) - before) / EVALUATIONS
 
 
 def resume_seconds(folder: Path) -> float:
@@ -97,7 +139,9 @@ def resume_seconds(folder: Path) -> float:
 def main() -> None:
     parser = arguments(__doc__, data=False)
     parser.add_argument("--candidates", type=int, default=2000, help="the shorter run; the longer is ten times this")
-    count = parser.parse_args().candidates
+    parser.add_argument("--rounds", type=int, default=3, help="how often all the tools run in turn")
+    options = parser.parse_args()
+    count = options.candidates
     # pip compiles the peers as it installs them. An editable install may otherwise compile at each start.
     compileall.compile_dir(Path(coevolve.__file__).parent, quiet=1)
     with tempfile.TemporaryDirectory() as scratch:
@@ -108,15 +152,12 @@ def main() -> None:
         three = {
             size: ours("coevolve, three tracks", root / f"3{size}", n, three_tracks=True) for size, n in sizes.items()
         }
-        rivals = [
-            theirs("OpenEvolve", root / "openevolve", peers.openevolve, candidates=count, at_once=PEER_SLOTS),
-            theirs("GEPA", root / "gepa", peers.gepa, candidates=count),
-        ]
-        mixed = with_random_scores(root / "random", count)
+        rising = median_round(root, count, workload.ever_better, options.rounds)
+        mixed = median_round(root, count, workload.at_random, options.rounds)
         tuned = tuning("coevolve, tuning", root / "tuning", count // 2)
         cost = measure(peers.optuna(root / "optuna", trials=count // 2), cwd=root / "optuna")
         optuna = Line("Optuna with SQLite", count // 2, cost, disk_mb(root / "optuna"))
-    lines = [one["short"], one["long"], three["short"], three["long"], *rivals, *mixed, tuned, optuna]
+    lines = [one["short"], one["long"], three["short"], three["long"], *rising, *mixed, tuned, optuna]
     publish(
         ["tool", "candidates", "CPU s", "CPU ms each", "wall s", "peak MB", "disk MB"],
         [
@@ -124,10 +165,11 @@ def main() -> None:
             for x in lines
         ],
         {
-            "ratio_vs_best_peer": min(each.cpu_ms for each in rivals) / one["short"].cpu_ms,
-            "ratio_with_random_scores": min(each.cpu_ms for each in mixed[1:]) / mixed[0].cpu_ms,
-            "cpu_ms": one["short"].cpu_ms,
-            "peer_cpu_ms": {each.name: each.cpu_ms for each in (*rivals, optuna)},
+            "ratio_vs_best_peer": ratio(rising),
+            "ratio_with_random_scores": ratio(mixed),
+            "cpu_ms": rising[0].cpu_ms,
+            "external_cpu_ms": asyncio.run(external_cpu_ms()),
+            "peer_cpu_ms": {each.name: each.cpu_ms for each in (*rising[1:], *mixed[1:], optuna)},
             "growth": one["long"].net_of(one["empty"]) / one["short"].net_of(one["empty"]),
             "peak_mb": one["long"].cost.memory_mb,
             "growth_three_tracks": three["long"].net_of(three["empty"]) / three["short"].net_of(three["empty"]),

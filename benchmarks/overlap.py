@@ -1,4 +1,4 @@
-"""How busy 16 slots stay when a model's latency has a long tail, and what proposing ahead costs the search."""
+"""How busy 16 slots stay when a model's latency has a long tail. What that costs the search is in `programs`."""
 
 import math
 import random
@@ -8,24 +8,17 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from benchmarks.harness import arguments, mean_and_spread, publish
+from benchmarks.harness import arguments, publish
 from benchmarks.speed import peers, workload
 from benchmarks.speed.trees import measure
 from benchmarks.speed.workload import COEVOLVE
-from coevolve import EvolutionEngine, ProgramTask
-from coevolve.core.chat import Reply, Request
-from coevolve.core.usage import Usage
-from coevolve.store.reader import Reader
 from tests.support.chat_server import Call, chat_server
 from tests.support.engine import record
 
 SLOTS, MEAN_SECONDS, SIGMA = 16, 1.0, 0.8
 # The 240 calls ahead must outlast the slowest one, which takes 13 s here: time for 210 others.
 STATED = {"population_size": 10, "lag": 24}
-LAGS = (0, 1, 2, 4, 10)
-QUALITY_CALLS = 400
-# A bowl in eight dimensions, whose top is twenty of the stand-in model's steps from the seed on every axis.
-BOWL = "def score(output, x):\n    return 100 - sum((knob - 1) ** 2 for knob in output)\n"
+SETTINGS = {"width 10": {"width": 10}, **{f"lag {lag}": {"lag": lag} for lag in (1, 2, 4, 10)}}
 
 Command = Callable[[Path, str], Sequence[str | Path]]
 
@@ -82,63 +75,19 @@ def repeats_exactly(folder: Path) -> bool:
     return record(folder / str(SLOTS) / "run") == record(folder / "3" / "run")
 
 
-class Nudger:
-    """A stand-in model that makes a small random change to the parent that it is shown."""
-
-    name = "nudger"
-
-    def __init__(self, seed: int) -> None:
-        self.seed = seed
-
-    def ceiling(self, request: Request) -> Usage:
-        return Usage(calls=1)
-
-    async def complete(self, request: Request) -> Reply:
-        knobs = workload.nudged(request.turns[0], random.Random(f"{self.seed} {request.place}"))
-        return Reply(f"```python\n{workload.program(knobs)}```", "complete", Usage(calls=1))
-
-
-def distance_closed(folder: Path, lag: int, seed: int) -> float:
-    """The share of the way to the top of the bowl after a fixed number of calls."""
-    task = ProgramTask(
-        function="solve",
-        goal="score",
-        program=workload.program(workload.START),
-        anchor=BOWL,
-        evaluator=workload.evaluator(1),
-        tracks={"prompt": {"operators": []}, "program": {"operators": ["model"]}, "evaluator": {"operators": []}},
-        models={"program": Nudger(seed)},
-    )
-    best = EvolutionEngine(seed=seed, lag=lag, patience=None, max_generations=QUALITY_CALLS // 10).run(task, out=folder)
-    knobs = workload.knobs_in(best.best_config.text)
-    return 1 - math.dist(knobs, [1] * len(knobs)) / math.dist(workload.START, [1] * len(knobs))
-
-
 def main() -> None:
-    parser = arguments(__doc__, data=False, seeds=5)
+    parser = arguments(__doc__, data=False)
     parser.add_argument("--calls", type=int, default=960, help="how many calls the stated setting and the peer make")
-    options = parser.parse_args()
-    calls = options.calls
+    calls = parser.parse_args().calls
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         stated = utilisation(root / "stated", ours(calls, **STATED))
         peer = utilisation(root / "peer", lambda at, url: peers.openevolve(at, url, candidates=calls, at_once=SLOTS))
-        default = utilisation(root / "default", ours(calls // 4))
-        with Reader.open(root / "default" / "run") as reader:
-            default_lag = reader.meta("settings")["lag"]
-        busy = {lag: utilisation(root / f"lag{lag}", ours(calls // 4, lag=lag)) for lag in LAGS if lag != default_lag}
-        busy[default_lag] = default
-        quality = {
-            lag: mean_and_spread(distance_closed(root / f"{lag}-{seed}", lag, seed) for seed in range(options.seeds))
-            for lag in LAGS
-        }
+        busy = {name: utilisation(root / name, ours(calls // 4, **keys)) for name, keys in SETTINGS.items()}
         exact = repeats_exactly(root / "exact")
-    rows = [[f"population 10, lag {lag}", busy[lag], "{:.3f} ± {:.3f}".format(*quality[lag])] for lag in LAGS]
-    rows += [["population {population_size}, lag {lag}".format(**STATED), stated, ""], ["OpenEvolve", peer, ""]]
+    rows = [*busy.items(), (f"lag {STATED['lag']}", stated), ("OpenEvolve", peer)]
     figures = {"utilisation": stated, **STATED, "openevolve_utilisation": peer, "repeats_exactly": exact}
-    figures |= {"default_lag": default_lag, "default_utilisation": default}
-    figures |= {"utilisation_by_lag": busy, "quality_by_lag": {lag: mean for lag, (mean, _) in quality.items()}}
-    publish(["setting", "utilisation", f"way closed in {QUALITY_CALLS} calls"], rows, figures)
+    publish(["setting", "utilisation"], rows, figures | {"utilisation_by_setting": busy})
 
 
 if __name__ == "__main__":
