@@ -185,3 +185,27 @@ def test_a_real_gain_on_cases_too_quick_to_time_is_shown_on_larger_ones(tmp_path
     result = audit(tmp_path, seed, rival, goal="fast", anchor=anchor, evaluator=evaluator)
     assert result.verdict == "improved"
     assert "made larger" in result.evidence.reason
+
+
+KEYED = "    if key is not None:\n        return key(n)\n"
+
+
+@pytest.mark.parametrize(
+    ("branch", "verdict", "words"),
+    [
+        (KEYED, "improved", "no case passed key"),
+        (KEYED.replace("key(n)", "key(-n)"), "unverified", "changes code that no case ran"),
+        ("", "unverified", "no longer reads key"),
+    ],
+    ids=["kept", "changed", "dropped"],
+)
+def test_code_for_a_parameter_that_only_ever_has_its_default_must_stay_as_it_is(tmp_path, branch, verdict, words):
+    seed, rival = (
+        f"def f(n, key=None):\n{head}" + text.partition("\n")[2] for head, text in ((KEYED, SQUARES), (branch, FORMULA))
+    )
+    anchor = "def valid(n, key=None):\n    return key is None and 0 <= n <= 30_000\n"
+    evaluator = cases("1, None", "rng.randint(15_000, 30_000)")
+    result = audit(tmp_path, seed, rival, **TIMED | {"anchor": anchor, "evaluator": evaluator})
+    assert result.verdict == verdict
+    assert words in f"{result.evidence.caveat} {result.evidence.reason}"
+    assert "Parameters that never varied: key (never passed)." in result.evidence.untried

@@ -11,7 +11,7 @@ from coevolve.programs.function.audit.measuring import BATCHES, Measurer, Pair
 from coevolve.programs.function.audit.rule import Evidence, Rule, Ruling
 from coevolve.programs.function.audit.sampling import Sampler
 from coevolve.programs.function.audit.trivial import unexposed
-from coevolve.programs.function.audit.untried import untried
+from coevolve.programs.function.audit.untried import Untried, untried
 from coevolve.programs.function.grading import reworded
 from coevolve.programs.function.input_mutator import InputMutator
 from coevolve.programs.goals import Goal
@@ -115,9 +115,22 @@ class Audit:
         if failing:
             still = f"{failing} of {len(evidence.pairs)} cases still fail{'s' if failing == 1 else ''}"
             verdict = replace(verdict, caveat=", and ".join(filter(None, [verdict.caveat, still])))
-        verdict = replace(verdict, untried=await untried(self.mutator, kept, [pair.case for pair in evidence.pairs]))
+        verdict = _qualified(verdict, await untried(self.mutator, kept, [pair.case for pair in evidence.pairs]))
         return Finding(verdict, sorted(evidence.failures, key=lambda pair: not pair.start_passed), keep_start)
 
     def _reworded(self, evidence: Evidence) -> str:
         row = {pair.case.id: pair.after for pair in evidence.pairs}
         return reworded(self.mutator.anchor.problem.function, evidence.passed, row)
+
+
+def _qualified(verdict: Verdict, gaps: Untried) -> Verdict:
+    verdict = replace(verdict, untried=gaps.sentences)
+    if verdict.kind != "improved" or not gaps.unpassed:
+        return verdict
+    if gaps.doubt:
+        advice = "Read that change, or add cases that reach it."
+        return replace(
+            verdict, kind="unverified", reason=f"{gaps.doubt} {advice} For the other calls: {verdict.reason}"
+        )
+    never = f"no case passed {', '.join(gaps.unpassed)}"
+    return replace(verdict, caveat=", and ".join(filter(None, [verdict.caveat, never])))

@@ -2,7 +2,8 @@
 
 import ast
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from types import CodeType
 from typing import Any
@@ -22,26 +23,65 @@ MOST_RANGES = 12
 _NOT_PASSED = object()
 
 
-async def untried(mutator: InputMutator, champion: Candidate, cases: Sequence[Case]) -> tuple[str, ...]:
-    """Sentences for the verdict. A line of the seed that no case ran is behaviour that an edit could drop unseen."""
-    problem = mutator.anchor.problem
-    values = _arguments(problem.signature or signature_in(champion.text, problem.function), cases)
-    lines = [_never_varied(values)]
-    programs = {champion: "champion"} | ({problem.start: "seed"} if problem.start else {})
-    for program, name in programs.items():
-        if missed := await _unrun_lines(mutator, program.text, cases):
-            lines.append(f"No case was seen to run {_ranges(missed)} of the {name}.")
-    return tuple(filter(None, [*lines, _largest(values)]))
+@dataclass(frozen=True)
+class Untried:
+    """`sentences` are for the verdict. `unpassed` are the optional parameters that the seed reads and no case set.
+    Where the champion may have changed what they do, `doubt` says why."""
+
+    sentences: tuple[str, ...]
+    unpassed: Sequence[str] = ()
+    doubt: str = ""
+
+
+async def untried(mutator: InputMutator, champion: Candidate, cases: Sequence[Case]) -> Untried:
+    """A line of the seed that no case ran is behaviour that an edit could drop unseen."""
+    problem, seed = mutator.anchor.problem, mutator.anchor.problem.start
+    signature = problem.signature or signature_in(champion.text, problem.function)
+    # A value that only makes the call raise shows nothing of what its parameter does.
+    working = _arguments(signature, [case for case in cases if not case.raises] or cases)
+    programs = {champion: "champion"} | ({seed: "seed"} if seed else {})
+    missed = {program: await _unrun_lines(mutator, program.text, cases) for program in programs}
+    lines = [
+        f"No case was seen to run {_ranges(missed[each])} of the {programs[each]}." for each in missed if missed[each]
+    ]
+    sentences = tuple(filter(None, [_never_varied(working), *lines, _largest(_arguments(signature, cases))]))
+    if not seed or not mutator.anchor.seed_is_reference:
+        return Untried(sentences)
+    never = [name.lstrip("*") for name, given in working.items() if all(value is _NOT_PASSED for value in given)]
+    unpassed = [name for name in never if name in _names_read(seed.text)]
+    return Untried(sentences, unpassed, _doubt(unpassed, champion, seed, missed))
+
+
+def _doubt(unpassed: Sequence[str], champion: Candidate, seed: Candidate, missed: Mapping[Candidate, list[int]]) -> str:
+    if ignored := [name for name in unpassed if name not in _names_read(champion.text)]:
+        return f"The champion no longer reads {', '.join(ignored)}, which no case passed."
+    new, old = (_statements_at(each.text, missed[each]) for each in (champion, seed))
+    if unpassed and new and new != old:
+        return f"No case passed {', '.join(unpassed)}, and the champion changes code that no case ran."
+    return ""
+
+
+def _names_read(source: str) -> set[str]:
+    return {
+        node.id for node in ast.walk(parse(source)) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
+    }
+
+
+def _statements_at(source: str, lines: Sequence[int]) -> list[str]:
+    return [ast.dump(node) for node in ast.walk(parse(source)) if isinstance(node, ast.stmt) and node.lineno in lines]
 
 
 def _arguments(signature: Signature | None, cases: Sequence[Case]) -> dict[str, list[Any]]:
-    """The values that the cases give each parameter."""
+    """The values that the cases give each parameter. One that only ever gets its default counts as never passed."""
     most = max(len(case.values) for case in cases)
     names = signature.names if signature else [f"argument {at + 1}" for at in range(most)]
     values = {
         name: [case.values[at] if at < len(case.values) else _NOT_PASSED for case in cases]
         for at, name in enumerate(names)
     }
+    for name, default in signature.defaults.items() if signature else ():
+        if all(value is _NOT_PASSED or literal(value) == default for value in values.get(name, ())):
+            values[name] = [_NOT_PASSED]
     if signature and signature.rest:
         values[f"*{signature.rest}"] = [case.values[len(names) :] or _NOT_PASSED for case in cases]
     return values | {name: [_NOT_PASSED] for name in (signature.unreachable if signature else ())}
