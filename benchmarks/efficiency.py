@@ -1,7 +1,11 @@
-"""How many (configuration, case) evaluations coevolve needs to reach what Optuna's TPE reaches with 10,000.
+"""What coevolve reaches with a number of evaluations, beside Optuna's TPE and CMA-ES, and random search.
+
+On the landscapes, an evaluation is one configuration on one case, and the score is on held-out cases. A plain objective
+has no cases, and its figure is the loss of the best configuration. All searches start at the midpoint.
 
 coevolve runs with its defaults and a trial budget, and every trial that it makes is counted, those of the start and of
-the champion on all the training cases included. Each peer is tried with several settings, and its best counts.
+the champion on all the training cases and the reruns of a verdict included. Each peer is tried with several settings,
+and its best counts.
 """
 
 import math
@@ -11,12 +15,12 @@ from random import Random
 from statistics import fmean
 
 from benchmarks.harness import arguments, mean_and_spread, publish
-from benchmarks.landscapes import NAMES, landscape, midpoint
+from benchmarks.landscapes import NAMES, landscape, midpoint, plain
 from benchmarks.landscapes.peer import add_reuse_option, optuna_version, run_optuna
 from coevolve import EvolutionEngine, TuneTask
 
 MARKS = (2000, 10_000)
-BUDGETS = {"retrieval": (1000, 1400, 2000, 3300, 10_000), "noisy": MARKS, "categorical": MARKS}
+BUDGETS = {"retrieval": (1000, 1400, 2000, 3300, 10_000), "noisy": MARKS, "categorical": MARKS, "xquad": MARKS}
 ALL = 1000
 PEERS = {
     "tpe": [{"cases": 50}, {"cases": 100}, {"cases": ALL}, {"cases": 100, "multivariate": False}],
@@ -25,26 +29,38 @@ PEERS = {
         {"cases": ALL, "threshold": 0.2},
         {"cases": 100, "threshold": 0.1},
     ],
+    "cma_es": [{"cases": 20, "population": 12}, {"cases": 50, "population": 8}, {"cases": 100, "population": 8}],
 }
+PLAIN_MARKS = (30, 100, 300)
+PLAIN_PEERS = {"tpe": [{}, {"multivariate": False}], "cma_es": [{"population": 6}, {"population": 10}]}
 RANDOM_CASES = (50, 100, ALL)
 
 
 def ours(problem, seed, budget):
     """The trials spent, and the champion's held-out score."""
-    start = midpoint(problem)
-    task = TuneTask(
+    result = tuned(
+        problem,
+        seed,
+        budget,
         pipeline=lambda config, case: problem.score(config["all"], case["number"]),
         cases=[{"number": number} for number in range(problem.cases)],
         holdout=0,
-        components={
-            "all": {"parameters": {name: {**p, "default": start[name]} for name, p in problem.parameters.items()}}
-        },
-        budget={"trials": budget},
-        processes=False,
     )
-    with tempfile.TemporaryDirectory() as folder:
-        result = EvolutionEngine(seed=seed).run(task, out=folder)
     return result.usage.trials, problem.held_out(result.best_config["all"])
+
+
+def tuned(problem, seed, budget, **keys):
+    start = midpoint(problem)
+    parameters = {name: {**each, "default": start[name]} for name, each in problem.parameters.items()}
+    task = TuneTask(components={"all": {"parameters": parameters}}, budget={"trials": budget}, processes=False, **keys)
+    with tempfile.TemporaryDirectory() as folder:
+        return EvolutionEngine(seed=seed).run(task, out=folder)
+
+
+def drawn(parameter, rng):
+    if parameter["type"] == "choice":
+        return rng.choice(parameter["choices"])
+    return (rng.randint if parameter["type"] == "int" else rng.uniform)(parameter["min"], parameter["max"])
 
 
 def at_random(problem, seed, cases):
@@ -52,10 +68,7 @@ def at_random(problem, seed, cases):
     rng = Random(seed)
     panel, tried = rng.sample(range(problem.cases), min(cases, problem.cases)), []
     for _ in range(MARKS[-1] // len(panel)):
-        values = {
-            name: rng.choice(each["choices"]) if each["type"] == "choice" else rng.uniform(each["min"], each["max"])
-            for name, each in problem.parameters.items()
-        }
+        values = {name: drawn(each, rng) for name, each in problem.parameters.items()}
         tried.append((sum(problem.score(values, case) for case in panel), values))
     return [problem.held_out(max(tried[: mark // len(panel)], key=lambda each: each[0])[1]) for mark in MARKS]
 
@@ -92,20 +105,21 @@ def needed(curve, score):
 
 def measure(name, data, seeds, reuse):
     """The table's rows for one landscape, and its figures."""
-    problems = [landscape(name, data, seed) for seed in seeds]
-    scores = {("midpoint", 0): ("", [problem.held_out(midpoint(problem)) for problem in problems])}
+    scores = {("midpoint", 0): ("", [(p := landscape(name, data, seed)).held_out(midpoint(p)) for seed in seeds])}
     scores |= rivals(name, data, seeds, reuse)
     curve = []
     for budget in BUDGETS[name]:
+        problems = [landscape(name, data, seed) for seed in seeds]
         spent, held_out = zip(
             *(ours(problem, seed, budget) for problem, seed in zip(problems, seeds, strict=True)), strict=True
         )
-        scores["coevolve", budget] = (f"defaults; spent {fmean(spent):.0f}", held_out)
+        built = f"; {fmean(problem.indexes for problem in problems):.0f} indexes" if name == "xquad" else ""
+        scores["coevolve", budget] = (f"defaults; spent {fmean(spent):.0f}{built}", held_out)
         curve.append((fmean(spent), fmean(held_out)))
     rows = [[name, *key, *mean_and_spread(values), setting] for key, (setting, values) in scores.items()]
     figures = {f"{who}_{mark}" if mark else who: fmean(values) for (who, mark), (_, values) in scores.items()}
     figures["no_worse_than_tpe"] = all(
-        figures[f"coevolve_{m}"] >= figures[f"{peer}_{m}"] for m in MARKS for peer in PEERS
+        figures[f"coevolve_{m}"] >= figures[f"{peer}_{m}"] for m in MARKS for peer in ("tpe", "pruned_tpe")
     )
     for peer in PEERS if name == "retrieval" else ():
         evaluations = needed(curve, figures[f"{peer}_{MARKS[-1]}"])
@@ -113,16 +127,44 @@ def measure(name, data, seeds, reuse):
     return rows, figures
 
 
+def least_loss(name, seed, budget):
+    problem = plain.objective(name, seed)
+    result = tuned(
+        problem, seed, budget, pipeline=lambda config: {"loss": problem.loss(config["all"])}, objectives={"loss": "min"}
+    )
+    return problem.loss(result.best_config["all"])
+
+
+def measure_plain(name, seeds, reuse):
+    """The table's rows for one plain objective, and its figures."""
+    losses = {}
+    for peer, settings in PLAIN_PEERS.items():
+        jobs = [[{"name": name, "seed": seed, "marks": PLAIN_MARKS, **each} for seed in seeds] for each in settings]
+        runs = [run_optuna("minimise", each, reuse=reuse) for each in jobs]
+        for place, mark in enumerate(PLAIN_MARKS):
+            losses[peer, mark] = min(([run[place] for run in found] for found in runs), key=fmean)
+    losses |= {("coevolve", mark): [least_loss(name, seed, mark) for seed in seeds] for mark in PLAIN_MARKS}
+    figures = {f"{who}_{mark}": fmean(values) for (who, mark), values in losses.items()}
+    figures["no_worse_than_tpe"] = all(figures[f"coevolve_{m}"] <= figures[f"tpe_{m}"] for m in PLAIN_MARKS)
+    return [[name, *key, *mean_and_spread(values), "a loss"] for key, values in losses.items()], figures
+
+
 def main():
-    parser = arguments(__doc__, seeds=20)
+    parser = arguments(__doc__, seeds=10)
+    parser.add_argument("--only", nargs="+", choices=[*NAMES, *plain.NAMES], default=[*NAMES, *plain.NAMES])
     add_reuse_option(parser)
     options = parser.parse_args()
-    found = {name: measure(name, options.data.resolve(), range(options.seeds), options.reuse) for name in NAMES}
-    savings = {f"saving_vs_{peer}": found["retrieval"][1].pop(f"saving_vs_{peer}") for peer in PEERS}
+    data, seeds, reuse = options.data.resolve(), range(options.seeds), options.reuse
+    found = {
+        name: measure(name, data, seeds, reuse) if name in NAMES else measure_plain(name, seeds, reuse)
+        for name in options.only
+    }
+    figures = {name: each for name, (_, each) in found.items()}
+    savings = {key: figures.get("retrieval", {}).pop(key, None) for key in (f"saving_vs_{peer}" for peer in PEERS)}
     publish(
         ["landscape", "search", "evaluations", "held out", "spread", "setting"],
         [row for rows, _ in found.values() for row in rows],
-        {**savings, "seeds": options.seeds, "optuna": optuna_version(), **{name: found[name][1] for name in NAMES}},
+        {**savings, "seeds": options.seeds, "optuna": optuna_version(), **figures},
     )
 
 

@@ -1,14 +1,14 @@
 """Tuning problems that are cheap to evaluate. They need only numpy, so that peers can load them too."""
 
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
 from benchmarks.landscapes.retrieval import Retrieval
 from benchmarks.landscapes.synthetic import Categorical, Noisy
+from benchmarks.landscapes.xquad import Xquad
 
-NAMES = ("retrieval", "noisy", "categorical")
+NAMES = ("retrieval", "noisy", "categorical", "xquad")
 
 
 class Landscape(Protocol):
@@ -24,14 +24,18 @@ class Landscape(Protocol):
         """The mean score on cases that no search sees."""
 
 
-@cache
 def landscape(name: str, data: Path, seed: int) -> Landscape:
-    return Retrieval(data, seed) if name == "retrieval" else {"noisy": Noisy, "categorical": Categorical}[name](seed)
+    real, made_up = {"retrieval": Retrieval, "xquad": Xquad}, {"noisy": Noisy, "categorical": Categorical}
+    return real[name](data, seed) if name in real else made_up[name](seed)
 
 
 def midpoint(problem: Landscape) -> dict[str, Any]:
     """The middle of each range, and the first of each list of choices."""
-    return {
-        name: each["choices"][0] if each["type"] == "choice" else (each["min"] + each["max"]) / 2
-        for name, each in problem.parameters.items()
-    }
+    return {name: _middle(each) for name, each in problem.parameters.items()}
+
+
+def _middle(parameter: Mapping[str, Any]) -> Any:
+    if parameter["type"] == "choice":
+        return parameter["choices"][0]
+    middle = (parameter["min"] + parameter["max"]) / 2
+    return round(middle) if parameter["type"] == "int" else middle

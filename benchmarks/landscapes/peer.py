@@ -16,7 +16,7 @@ def add_reuse_option(parser):
 
 
 def optuna_python():
-    return peer_python("optuna", "optuna", "scipy")
+    return peer_python("optuna", "optuna", "scipy", "cmaes")
 
 
 def optuna_version():

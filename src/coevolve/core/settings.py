@@ -16,7 +16,7 @@ class SelectionStrategy(StrEnum):
     NSGA2 = "nsga2"
 
 
-Method: TypeAlias = Literal["auto", "reflective", "evolution", "distribution", "random"]
+Method: TypeAlias = Literal["auto", "reflective", "evolution", "distribution", "bayesian", "random"]
 
 RANGES: dict[str, tuple[float, float]] = {
     "population_size": (1, inf),

@@ -73,6 +73,7 @@ class Loop:
         try:
             await self._begin(about)
             while True:
+                self.pricing.hold_back()
                 while not (reason := self._stop_reason()) and len(self.planned) <= self.settings.lag:
                     self._plan(self.generation, self._share())
                 if reason and not self.planned:

@@ -38,7 +38,7 @@ class Pricing:
         self._caps = [name for name in PAID if name in quota.left]
         self.held: dict[str, int] = {}
         self._ceilings: dict[str, int] = {}
-        self._hold_back()
+        self.hold_back()
 
     def note_ceiling(self, ceiling: Usage) -> None:
         """Of a call that a trial makes."""
@@ -60,7 +60,7 @@ class Pricing:
         dearest = {name: max(price, old.dearest.get(name, 0)) for name, price in latest.items()}
         headroom = {name: max(self._ceilings.get(name, 0), old.headroom.get(name, 0)) for name in self._caps}
         self.prices = Prices(latest, dearest, headroom)
-        self._hold_back()
+        self.hold_back()
 
     def measure_first(self) -> None:
         """Before the first commit. The result is journalled, because a resume finds later trials on record too."""
@@ -77,7 +77,7 @@ class Pricing:
         """A cap that the run did not have before is priced from the generation on record."""
         if saved and saved["latest"].keys() == set(self._caps):
             self.prices = Prices(**saved)
-            self._hold_back()
+            self.hold_back()
         else:
             self.measure(generation)
 
@@ -109,7 +109,7 @@ class Pricing:
     def _sized(self) -> Estimate:
         """Until a trial has been priced, the job's own guess at the price stands."""
         resized = self._estimate.resized
-        return resized(self.trials_in_all) if resized and self.prices.latest else self._estimate
+        return resized(self.trials_in_all) if resized and (self.prices.latest or not self._caps) else self._estimate
 
     def _trials_in(self, left: dict[str, int]) -> float:
         counts = [max(0, left.get("trials", inf))]
@@ -121,7 +121,8 @@ class Pricing:
     def _spare(self, name: str) -> float:
         return max(0.0, self.prices.headroom.get(name, 0) - self.prices.latest.get(name, 0))
 
-    def _hold_back(self) -> None:
+    def hold_back(self) -> None:
+        """Set the verdict's share aside, by what the job now expects it to cost."""
         verdict = self._sized.verdict
         amounts = {name: in_units(name, getattr(verdict, name)) for name in self._quota.left}
         for name, price in self.prices.dearest.items():

@@ -72,7 +72,7 @@ class Operator(Part, Protocol):
         """How many slots it wants in this generation."""
 
     def paid(self) -> bool:
-        """Whether its proposals cost model calls. If so, its slots may be spread over the rounds of a generation."""
+        """Whether its proposals are dear, as model calls are. If so, a generation may make them in rounds."""
         return False
 
     def propose(self, slots: Sequence[Slot]) -> Iterable[Proposal]:

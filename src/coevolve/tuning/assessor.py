@@ -57,7 +57,7 @@ class ConfigAssessor(Assessor):
             self.panel = await steering.first_panel(self.start, self.panel, context)
         if (start := await self._evaluate_start(context)) is None:
             return {}
-        self._method.choose(context)
+        await self._method.choose(start, context)
         survivors = [self._adopted(each, context.generation) for each in seeds if context.history.tried(each.id)]
         certain = [each for each in dict.fromkeys([*self._given, *survivors]) if each != self.start]
         drawn = [each for each in seeds if not context.history.tried(each.id) and each not in self._given]

@@ -15,6 +15,7 @@ from coevolve.tuning.minibatch import Share, sample_count
 from coevolve.tuning.race import FIRST
 from coevolve.tuning.reflection.operator import CARRIED, TOGETHER
 from coevolve.tuning.reflection.sizes import Sizes
+from coevolve.tuning.reruns import Reruns
 from coevolve.tuning.rewriter import ALLOWANCE, Rewriter
 from coevolve.tuning.scorer import Scorer
 from coevolve.tuning.split import Split
@@ -35,6 +36,7 @@ class Costs:
     prompts: int
     starters: int
     baseline: Baseline | None
+    reruns: Reruns | None
 
     @cached_property
     def sizes(self) -> Sizes:
@@ -42,6 +44,8 @@ class Costs:
 
     def estimate(self, method: str) -> Estimate:
         settings, train = self.settings, len(self.split.train)
+        if self.reruns:
+            return replace(self._without_cases(inf), resized=self._without_cases)
         if method == "reflective":
             return replace(self._reflective(self._likely_trials), resized=self._reflective)
         first = min(FIRST, train) if settings.racing and self.runner.goal.separable else train
@@ -58,6 +62,12 @@ class Costs:
         trial = self.runner.scorer.cost + Usage(trials=1)
         pairs = ((getattr(self.budget, name), getattr(trial, name)) for name in UNITS)
         return min((cap / price for cap, price in pairs if cap is not None and price), default=inf)
+
+    def _without_cases(self, trials: float) -> Estimate:
+        """The verdict grows once the pipeline is known to be noisy."""
+        assert self.reruns
+        estimate = self._raced(1, 1, self.reruns.count, rewrites=1)
+        return replace(estimate, seeds=estimate.seeds + self._case(self.runner.scorer))
 
     def _reflective(self, trials: float) -> Estimate:
         """At worst, the selection set makes a whole lap after a round."""

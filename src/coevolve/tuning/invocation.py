@@ -25,6 +25,13 @@ from coevolve.tuning.source import SourceFunction
 
 # No trial costs this many calls, tokens or dollars, and the journal's sums must fit 64 bits.
 LARGEST_REPORT = 1e12
+# By whether the task has cases.
+CALLS = {
+    True: "it is called with (config, case), or with (config, case, run). Change its arguments, or for a pipeline that "
+    "takes the configuration alone, remove cases from the task.",
+    False: "the task has no cases, so it is called with (config), or with (config, run). Add cases to the task, or "
+    "change its arguments.",
+}
 
 
 class Invocation(NamedTuple):
@@ -55,9 +62,10 @@ class Pipeline:
 
     target: Callable[..., Any] | SourceFunction
     embedder_for: Callable[[Config], Embedder]
+    takes_case: bool = True
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Pipeline, (self.target, self.embedder_for)
+        return Pipeline, (self.target, self.embedder_for, self.takes_case)
 
     @cached_property
     def function(self) -> Callable[..., Any]:
@@ -65,7 +73,7 @@ class Pipeline:
 
     @cached_property
     def takes_run(self) -> bool:
-        return takes_run(self.function)
+        return takes_run(self.function, takes_case=self.takes_case)
 
     @cached_property
     def is_async(self) -> bool:
@@ -92,7 +100,11 @@ class PipelineCall:
     def __init__(self, pipeline: Pipeline, invocation: Invocation, access: ModelAccess | None) -> None:
         config, fields = pickle.loads(invocation.arguments)
         self._run = Run(invocation.seed, invocation.repeat, access, partial(pipeline.embedder_for, config))
-        self._work = partial(pipeline.function, config, CaseFields(fields), *[self._run] * pipeline.takes_run)
+        self._work = partial(pipeline.function, config)
+        if pipeline.takes_case:
+            self._work = partial(self._work, CaseFields(fields))
+        if pipeline.takes_run:
+            self._work = partial(self._work, self._run)
         self._line = access
         self._result: Any = None
         self._error: BaseException | None = None
@@ -150,20 +162,18 @@ class PipelineCall:
         return replace(outcome, metrics=metrics, usage=usage, seconds=seconds, trace=(*asked, *outcome.trace))
 
 
-def takes_run(function: Callable[..., Any]) -> bool:
-    """Whether it declares a third argument: one that it needs, or one named `run`. Raises InputError for a misfit."""
+def takes_run(function: Callable[..., Any], *, takes_case: bool = True) -> bool:
+    """Whether it declares one more argument: one that it needs, or one named `run`. Where there is no case, it must
+    have that name. Raises InputError for a misfit."""
     try:
         signature = inspect.signature(function)
     except (TypeError, ValueError):
         return False
+    leading = 2 if takes_case else 1
     positional = [p for p in signature.parameters.values() if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    third = len(positional) > 2 and (positional[2].default is inspect.Parameter.empty or positional[2].name == "run")
+    extra = any(p.name == "run" or (takes_case and p.default is p.empty) for p in positional[leading : leading + 1])
     try:
-        signature.bind(*range(2 + third))
+        signature.bind(*range(leading + extra))
     except TypeError:
-        raise InputError(
-            f"The pipeline takes {signature}, but it is called with (config, case), or with (config, case, run). "
-            "Change its arguments.",
-            key=("pipeline",),
-        ) from None
-    return third
+        raise InputError(f"The pipeline takes {signature}, but {CALLS[takes_case]}", key=("pipeline",)) from None
+    return extra

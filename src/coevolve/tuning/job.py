@@ -30,6 +30,7 @@ from coevolve.tuning.examples import with_examples
 from coevolve.tuning.goal import Objectives
 from coevolve.tuning.holdout import warn_of_gap
 from coevolve.tuning.race import FIRST
+from coevolve.tuning.reruns import Reruns, rerun_verdict
 from coevolve.tuning.results import case_results, journalled
 from coevolve.tuning.rewriter import Rewriter
 from coevolve.tuning.scorer import Config, Scorer
@@ -74,8 +75,17 @@ class TuningJob:
         self._runner = CaseRunner(scorer, self._space, split, goal, settings.repeats)
         self._starters = _starters(self._space, seeds)
         self._rival = baseline and _rival(self._space, self._starters[0], baseline)
+        self._reruns = Reruns(self._runner, split, self._starters[0]) if split.reruns else None
         self._costs = Costs(
-            self._runner, split, settings, budget, self._rewriter, len(prompts), len(self._starters), baseline
+            self._runner,
+            split,
+            settings,
+            budget,
+            self._rewriter,
+            len(prompts),
+            len(self._starters),
+            baseline,
+            self._reruns,
         )
         self._track, self._assessor, self._method = config_track(
             self._space,
@@ -85,6 +95,7 @@ class TuningJob:
             settings=settings,
             budget=budget,
             rewriter=self._rewriter,
+            reruns=self._reruns,
             sizes=self._costs.sizes,
         )
         self.tracks = [self._track]
@@ -121,33 +132,20 @@ class TuningJob:
         if not champion.fitness.valid:
             verdict = Verdict(kind="unverified", reason=f"No configuration has a score: {champion.fitness.status}.")
             return Conclusion(verdict=verdict, best=None, start=self._assessor.start.id)
-        kind_of_case = "test" if split.test else "held-out"
-        occasion = content_id(context.generation, self._assessor.start.id, champion.candidate.id)
-        cases = await self._verdict_cases(occasion, context)
-        pair = list(dict.fromkeys([self._assessor.start, champion.candidate]))
-        rows = await self._runner.afresh(pair, cases, occasion, context)
-        comparison = Comparison(rows[0], rows[-1], goal)
-        looks = 1
-        if len(pair) > 1 and comparison.count:
-            looks = await count_look(content_id(self._runner.id, occasion), cases, context)
-            unseen = goal.sign * comparison.overall.after
-            warn_of_gap(champion, unseen, self._assessor.panel, f"{len(cases)} {kind_of_case} cases", context)
-        verdict = verdict_of(comparison, kind_of_case, looks)
-        if len(cases) < len(split.unseen):
-            covered = f"The budget covered {len(cases)} of the {len(split.unseen)} {kind_of_case} cases."
-            verdict = replace(verdict, reason=f"{verdict.reason} {covered}")
+        kind_of_case = "rerun" if self._reruns else "test" if split.test else "held-out"
+        comparison, verdict = await self._verdict(champion, kind_of_case, context)
         evidence: list[Table | None] = []
         if verdict.gain is not None:
             evidence += [tables.by_objective(comparison, kind_of_case), tables.by_category(comparison, kind_of_case)]
-        best, own = champion, rows[-1]
+        best, own = champion, comparison.after
         if comparison.worse:
-            best, own = self._assessor.recall_start(context.history), rows[0]
+            best, own = self._assessor.recall_start(context.history), comparison.before
         candidates = [each for each in self._candidates(best) if best is champion or each != champion.candidate.id]
         extras: dict[str, Json] = {"scales": dict(goal.scales), "candidates": candidates}
         trained = self._runner.recorded(best.candidate, self._assessor.panel.cases, context.history)
-        extras["results"] = await journalled(case_results(own if cases else trained, goal), context)
+        extras["results"] = await journalled(case_results(own if own.cases else trained, goal), context)
         evidence += await self._against_baseline(
-            own if cases else trained, kind_of_case if cases else "training", extras, context
+            own if own.cases else trained, kind_of_case if own.cases else "training", extras, context
         )
         if self._rewriter:
             evidence.append(self._rewriter.table("Models that rewrote prompts"))
@@ -164,6 +162,28 @@ class TuningJob:
             facts={**self._described(), **_judged(trained), **self._facts},
             extras=extras,
         )
+
+    async def _verdict(self, champion: Scored, kind_of_case: str, context: Context) -> tuple[Comparison, Verdict]:
+        """Measures the start and the champion afresh."""
+        start, panel, unseen = self._assessor.start, self._assessor.panel, self._split.unseen
+        occasion = content_id(context.generation, start.id, champion.candidate.id)
+        pair = list(dict.fromkeys([start, champion.candidate]))
+        if self._reruns:
+            rows = await self._reruns.measure(pair, occasion, context)
+            comparison = Comparison(rows[0], rows[-1], panel.goal)
+            return comparison, rerun_verdict(comparison)
+        cases = await self._verdict_cases(occasion, context)
+        rows = await self._runner.afresh(pair, cases, occasion, context)
+        comparison, looks = Comparison(rows[0], rows[-1], panel.goal), 1
+        if len(pair) > 1 and comparison.count:
+            looks = await count_look(content_id(self._runner.id, occasion), cases, context)
+            score = panel.goal.sign * comparison.overall.after
+            warn_of_gap(champion, score, panel, f"{len(cases)} {kind_of_case} cases", context)
+        verdict = verdict_of(comparison, kind_of_case, looks)
+        if len(cases) < len(unseen):
+            covered = f"The budget covered {len(cases)} of the {len(unseen)} {kind_of_case} cases."
+            verdict = replace(verdict, reason=f"{verdict.reason} {covered}")
+        return comparison, verdict
 
     async def _verdict_cases(self, occasion: str, context: Context) -> Sequence[DataCase]:
         """Where the method sizes its work to the budget: as many as the verdict's share and the leftovers cover."""
@@ -230,6 +250,8 @@ class TuningJob:
             "Method": self._method.current.name
             + (", with racing" if racing and self._method.current.name != "distribution" else ""),
         }
+        if split.reruns:
+            facts["Cases"] = "none, so the verdict runs the start and the champion again"
         if window:
             facts["Selection set"] = f"{window[1]} training cases at a time, as the budget allows"
         if goal.weights and goal.scales.keys() >= goal.weights.keys():

@@ -23,6 +23,7 @@ from coevolve.tuning.goal import Objectives
 from coevolve.tuning.panel import TrainingPanel
 from coevolve.tuning.race import Screened
 from coevolve.tuning.reflection.selection_set import Moved
+from coevolve.tuning.scores import Scores
 
 Screen: TypeAlias = Callable[
     [Sequence[Attempt], Sequence[Candidate], Population, TrainingPanel, Context], Awaitable[Screened]
@@ -34,6 +35,8 @@ Screen: TypeAlias = Callable[
 EVOLUTION_KEYS = GENERATIONAL_KEYS | {"racing", "islands"}
 # The distribution method pays off where few configurations could meet every case, and there are cases to sample from.
 FEW_CONFIGURATIONS, ENOUGH_CASES = 100, 30
+# With fewer cases, the Bayesian method does, up to this many configurations.
+MODELLED_CONFIGURATIONS = 500
 # The reflective method follows one incumbent, which suits prompts. Many other parameters call for a population.
 OTHERS_A_PROMPT = 3
 
@@ -63,22 +66,35 @@ class MethodChoice(Operator):
     resumed run keeps the method that it began with, whatever its budget is now."""
 
     def __init__(
-        self, methods: Sequence[Method], space: Space, goal: Objectives, cases: int, settings: Settings, budget: Budget
+        self,
+        methods: Sequence[Method],
+        space: Space,
+        goal: Objectives,
+        cases: int,
+        settings: Settings,
+        budget: Budget,
+        setup_is_dear: Callable[[Scores, Context], Awaitable[bool]],
     ) -> None:
+        self._setup_is_dear = setup_is_dear
         self._methods = {method.name: method for method in methods}
         self._suited = partial(choose_method, space, goal, cases, settings)
         self._first = self.current = self._methods[self._suited(budget.trials)]
         self._resumed = False
         self._may_keep = set(self._methods) if settings.method == "auto" else set()
-        if distribution_obstacle(space, goal):
-            self._may_keep.discard("distribution")
+        if modelling_obstacle(space, goal):
+            self._may_keep -= {"distribution", "bayesian"}
         if reflective_obstacle(space, goal, settings):
             self._may_keep.discard("reflective")
 
-    def choose(self, context: Context) -> None:
-        """Once the start is scored, it is known how many trials a cap on calls, tokens or dollars covers."""
-        if (trials := context.price_trials()) < inf and not self._resumed:
-            self.current = self._methods[self._suited(int(trials))]
+    async def choose(self, start: Scores, context: Context) -> None:
+        """Once the start is scored, it is known how many trials a cap on calls, tokens or dollars covers. The
+        distribution method spends them on hundreds of configurations, so it gives way where each is dear to set up."""
+        if (trials := context.price_trials()) == inf or self._resumed:
+            return
+        name = self._suited(int(trials))
+        if name == "distribution" and "bayesian" in self._may_keep and await self._setup_is_dear(start, context):
+            name = "bayesian"
+        self.current = self._methods[name]
 
     def count(self) -> int:
         return self.current.operator.count()
@@ -113,8 +129,8 @@ class MethodChoice(Operator):
 def choose_method(space: Space, goal: Objectives, cases: int, settings: Settings, trials: int | None) -> str:
     """Raises InputError where the method asked for cannot search this task."""
     key = ("search", "method")
-    if settings.method == "distribution" and (obstacle := distribution_obstacle(space, goal)):
-        raise InputError(f"search.method is distribution, which cannot {obstacle}. Use evolution.", key=key)
+    if settings.method in ("distribution", "bayesian") and (obstacle := modelling_obstacle(space, goal)):
+        raise InputError(f"search.method is {settings.method}, which cannot {obstacle}. Use evolution.", key=key)
     if settings.method == "random" and len(drawable(space)) < len(space.free):
         raise InputError("search.method is random, which cannot write a prompt. Use evolution.", key=key)
     if settings.method == "reflective" and (obstacle := reflective_obstacle(space, goal, settings)):
@@ -123,20 +139,19 @@ def choose_method(space: Space, goal: Objectives, cases: int, settings: Settings
         return settings.method
     if _suits_reflection(space, goal, settings):
         return "reflective"
-    if trials is None or cases < ENOUGH_CASES or distribution_obstacle(space, goal):
-        return "evolution"
-    affordable = trials / (cases * settings.repeats)
     bred = settings.given & EVOLUTION_KEYS or any(
         component.mutation or component.crossover for component in space.components.values()
     )
-    return (
-        "distribution"
-        if affordable <= FEW_CONFIGURATIONS and space.size > 10 * affordable and not bred
-        else "evolution"
-    )
+    if bred or modelling_obstacle(space, goal):
+        return "evolution"
+    affordable = inf if trials is None else trials / (cases * settings.repeats)
+    if cases < ENOUGH_CASES:
+        return "bayesian" if cases == 1 or affordable <= MODELLED_CONFIGURATIONS else "evolution"
+    return "distribution" if affordable <= FEW_CONFIGURATIONS and space.size > 10 * affordable else "evolution"
 
 
-def distribution_obstacle(space: Space, goal: Objectives) -> str | None:
+def modelling_obstacle(space: Space, goal: Objectives) -> str | None:
+    """What keeps the distribution and Bayesian methods from a task."""
     if unfit := [name for name in space.free if space.parameters[name].type not in TYPES]:
         return f"search {unfit[0]}, of type {space.parameters[unfit[0]].type}"
     if goal.pareto:

@@ -51,12 +51,11 @@ class SourceFunction:
             hint = did_you_mean(self.name, functions) if functions else "Define it, taking (config, case)."
             raise InputError(f"{self.file} defines no {self.name}. {hint}", key=self.key)
 
-    @property
-    def seems_to_take_run(self) -> bool:
+    def seems_to_take_run(self, *, takes_case: bool) -> bool:
         definitions = (
             node for node in ast.parse(self.text).body if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
         )
-        return any(node.name == self.name and len(node.args.args) > 2 for node in definitions)
+        return any(node.name == self.name and len(node.args.args) > (2 if takes_case else 1) for node in definitions)
 
     def neighbours(self) -> dict[Path, str]:
         """The task's own modules that it imports, directly or not, with their texts."""

@@ -13,11 +13,13 @@ HOLDOUT = 0.2
 
 @dataclass(frozen=True, slots=True)
 class Split:
-    """`holdout` follows each generation's best, and never reaches selection. `test` is met only at the end."""
+    """`holdout` follows each generation's best, and never reaches selection. `test` is met only at the end. With
+    `reruns`, the task has no cases, and these are empty ones."""
 
     train: Sequence[DataCase]
     holdout: Sequence[DataCase] = ()
     test: Sequence[DataCase] = ()
+    reruns: bool = False
 
     @property
     def unseen(self) -> list[DataCase]:

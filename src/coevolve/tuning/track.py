@@ -1,6 +1,7 @@
 """The one track of a tuning job, composed from its settings."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from coevolve.core.candidate import Candidate
 from coevolve.core.generation import TrackInfo
@@ -13,6 +14,7 @@ from coevolve.search.population import Population
 from coevolve.search.selection import Selection
 from coevolve.search.track import Track
 from coevolve.tuning.assessor import ConfigAssessor
+from coevolve.tuning.bayesian import BayesianSearch
 from coevolve.tuning.breeding import TRACK, Breeder, RandomSearch
 from coevolve.tuning.evaluation import CaseRunner
 from coevolve.tuning.holdout import Holdout
@@ -23,7 +25,9 @@ from coevolve.tuning.race import Race
 from coevolve.tuning.reflection.operator import Reflection
 from coevolve.tuning.reflection.selection_set import SelectionSet
 from coevolve.tuning.reflection.sizes import Sizes
+from coevolve.tuning.reruns import Reruns
 from coevolve.tuning.rewriter import Rewriter
+from coevolve.tuning.setup_cost import setup_is_dear
 from coevolve.tuning.split import Split
 
 
@@ -36,6 +40,7 @@ def config_track(
     settings: Settings,
     budget: Budget,
     rewriter: Rewriter | None,
+    reruns: Reruns | None,
     sizes: Sizes,
 ) -> tuple[Track, ConfigAssessor, MethodChoice]:
     """The track, and the parts of it that the job reads. The first of the `given` configurations is the start."""
@@ -47,15 +52,18 @@ def config_track(
 
     race = Race(runner, drops=settings.racing and goal.separable, keeps_front=keeps_front)
     at_random, strategy = RandomSearch(space, start, settings), EvolutionStrategy(space, start, settings, race)
+    bayesian = BayesianSearch(space, start, settings, race)
     methods = [
         Method("evolution", Breeder(space, start, settings, rewriter), race.screen),
         Method("random", at_random, race.screen),
         Method("distribution", strategy, strategy.screen, draws_founders=False),
+        Method("bayesian", bayesian, bayesian.screen, draws_founders=False),
     ]
     if rewriter:
         reflection = Reflection(space, start, settings, rewriter, SelectionSet(runner, sizes))
         methods.append(Method("reflective", reflection, reflection.screen, draws_founders=False, steering=reflection))
-    method = MethodChoice(methods, space, goal, len(split.train), settings, budget)
+    dear = partial(setup_is_dear, bayesian.design, runner)
+    method = MethodChoice(methods, space, goal, len(split.train), settings, budget, dear)
     if method.current.steering:
         archive = Specialists(size, elites=size // 2)
     panel = TrainingPanel(runner.id, split.train, goal, space.prompts)
@@ -70,7 +78,7 @@ def config_track(
         assessor=assessor,
         population=Population(archive, settings.islands, settings.migration_interval, goal.objectives),
         selection=selection,
-        observers=[Holdout(runner, split.holdout, assessor, sparing=bool(method.current.steering))],
+        observers=[reruns or Holdout(runner, split.holdout, assessor, sparing=bool(method.current.steering))],
         width=1,
     )
     return track, assessor, method

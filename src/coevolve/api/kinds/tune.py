@@ -35,6 +35,7 @@ from coevolve.tuning.judge.component import refuse_own_judge
 from coevolve.tuning.judge.judges import appoint
 from coevolve.tuning.judge.rubric import Rubric, load_rubric
 from coevolve.tuning.pipeline import Judging, PipelineScorer
+from coevolve.tuning.reruns import split_without_cases
 from coevolve.tuning.rewriter import Rewriter
 from coevolve.tuning.source import SourceFunction
 from coevolve.tuning.split import HOLDOUT, Split, split_cases
@@ -124,12 +125,13 @@ class TuningKeys(Task):
 
 
 class TuneTask(TuningKeys):
-    """`pipeline` is called with a nested configuration and a case, and with a `Run` if it takes a third argument.
+    """`pipeline` is called with a nested configuration, with a case if there are any, and with a `Run` if it takes one.
 
     It returns a number, a mapping of metrics, or an answer to judge. docs/tuning-tasks.md describes every key.
     """
 
     pipeline: Function = Field(description="The function to tune, as FILE.py:FUNCTION.")
+    cases: Cases = Field(None, description="A file of cases, or the cases. Left out, the pipeline takes only config.")
     components: Components = Field(description="The parameters, in named groups.")
     baseline: Annotated[
         BaselineSpec | None, BeforeValidator(_baseline, json_schema_input_type=BaselineSpec | str | None)
@@ -139,7 +141,7 @@ class TuneTask(TuningKeys):
     processes: bool | None = Field(None, description="Run the pipeline in worker processes. Left out, where it can.")
 
     async def _build(self, resources: Resources) -> Job:
-        split = self._split(resources)
+        split = self._no_cases(resources) if self.cases is None else self._split(resources)
         components = {name: spec.component() for name, spec in self.components.items()}
         if embedding := await open_embedding(components, self.state, resources):
             components = embedding.bind(components)
@@ -165,6 +167,11 @@ class TuneTask(TuningKeys):
             facts=embedding.facts if embedding else None,
         )
 
+    def _no_cases(self, resources: Resources) -> Split:
+        if self.test is not None:
+            raise InputError("The task has test cases, but no cases to tune on. Add cases.", key=("test",))
+        return split_without_cases(resources.budget.trials)
+
     def _scorer(
         self,
         goal: Objectives,
@@ -177,17 +184,18 @@ class TuneTask(TuningKeys):
         prompts: Sequence[str] = (),
     ) -> PipelineScorer:
         target = _source(given, key, resources) if isinstance(given, str) else given
+        takes_case = self.cases is not None
         if isinstance(target, SourceFunction):
-            code, has_run = target.fingerprint, target.seems_to_take_run
+            code, has_run = target.fingerprint, target.seems_to_take_run(takes_case=takes_case)
         else:
-            code, has_run = fingerprint_of(target), takes_run(target)
+            code, has_run = fingerprint_of(target), takes_run(target, takes_case=takes_case)
         fingerprint = {"pipeline": code, "files": _digest(self.files, resources.folder)}
         asked = resources.roles.chat("answer") if has_run else ()
         if asked:
             fingerprint["answer model"] = content_id(sorted(map(identity_of, asked)))
         if embedding:
             fingerprint["embedding model"] = embedding.fingerprint
-        pipeline = Pipeline(target, embedding.embedder_for if embedding else DefaultEmbedder())
+        pipeline = Pipeline(target, embedding.embedder_for if embedding else DefaultEmbedder(), takes_case)
         executor = PipelineExecutor(
             pipeline,
             resources.roles,
