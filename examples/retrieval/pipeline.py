@@ -9,7 +9,7 @@ from pathlib import Path
 
 ARTICLES = [json.loads(line) for line in Path(__file__).with_name("articles.jsonl").read_text().splitlines()]
 # The reader of the passages has room for this many words, so retrieving more is no way to win.
-CONTEXT_WORDS = 45
+CONTEXT_WORDS = 30
 STOPWORDS = re.compile(r"a|an|and|are|be|can|do|does|for|how|i|if|in|is|it|my|of|on|should|the|to|what|when|where")
 STEMMERS = {
     "none": lambda word: word,
@@ -23,36 +23,49 @@ def terms(text, stemmer, drop_stopwords):
     return [STEMMERS[stemmer](word) for word in words if not (drop_stopwords and STOPWORDS.fullmatch(word))]
 
 
+class Index:
+    def __init__(self, texts, **words):
+        found = [terms(text, **words) for text in texts]
+        average = sum(map(len, found)) / len(found)
+        self.words, self.lengths, self.postings = words, [len(each) / average for each in found], defaultdict(dict)
+        for place, each in enumerate(found):
+            for term, count in Counter(each).items():
+                self.postings[term][place] = count
+
+    def scores(self, query, k1, b, rarity_power):
+        scores = Counter()
+        for term in terms(query, **self.words):
+            holders = self.postings.get(term, {})
+            rarity = math.log(1 + (len(self.lengths) - len(holders) + 0.5) / (len(holders) + 0.5)) ** rarity_power
+            for place, count in holders.items():
+                scores[place] += rarity * count / (count + k1 * (1 - b + b * self.lengths[place]))
+        return scores
+
+
 @lru_cache(maxsize=64)
-def index(size, overlap, with_title, stemmer, drop_stopwords):
-    """The passages, their lengths, and for each term how often each passage holds it."""
-    passages, lengths, postings = [], [], defaultdict(dict)
-    for article in ARTICLES:
-        words = article["text"].split()
-        for start in range(0, max(len(words) - overlap, 1), size - overlap):
-            passage = " ".join(words[start : start + size])
-            found = terms(f"{article['title']} {passage}" if with_title else passage, stemmer, drop_stopwords)
-            for term, count in Counter(found).items():
-                postings[term][len(passages)] = count
-            passages.append(passage)
-            lengths.append(len(found))
-    average = sum(lengths) / len(lengths)
-    return passages, [length / average for length in lengths], dict(postings)
+def indexed(size, overlap, **words):
+    """Each passage with the number of its article, and an index of the passages and one of the titles."""
+    passages = []
+    for number, article in enumerate(ARTICLES):
+        text = article["text"].split()
+        starts = range(0, max(len(text) - overlap, 1), size - overlap)
+        passages += [(" ".join(text[start : start + size]), number) for start in starts]
+    titles = [article["title"] for article in ARTICLES]
+    return passages, Index([text for text, _ in passages], **words), Index(titles, **words)
 
 
 def retrieve(config, query):
-    passages, lengths, postings = index(**config["chunking"], **config["words"])
-    k1, b, top_k = (config["ranking"][name] for name in ("k1", "b", "top_k"))
-    scores = Counter()
-    for term in terms(query, **config["words"]):
-        holders = postings.get(term, {})
-        rarity = math.log(1 + (len(passages) - len(holders) + 0.5) / (len(holders) + 0.5))
-        for place, count in holders.items():
-            scores[place] += rarity * count / (count + k1 * (1 - b + b * lengths[place]))
-    return " ".join(passages[place] for place, _ in scores.most_common(top_k)).split()[:CONTEXT_WORDS]
+    passages, by_passage, by_title = indexed(**config["chunking"], **config["words"])
+    own, titles = by_passage.scores(query, **config["bm25"]), by_title.scores(query, **config["bm25"])
+    weights, scores = config["weights"], Counter()
+    for place, (_, article) in enumerate(passages):
+        scores[place] += own[place] + weights["title"] * titles[article]
+        if place and passages[place - 1][1] == article:
+            scores[place] += weights["previous"] * own[place - 1]
+            scores[place - 1] += weights["next"] * own[place]
+    return " ".join(passages[place][0] for place, _ in scores.most_common(5)).split()[:CONTEXT_WORDS]
 
 
 def answer(config, case):
-    context = retrieve(config, case["query"])
-    found = case["evidence"] in " ".join(context)
-    return {"recall": found, "words": len(context), "feedback": "" if found else f"missed: {case['evidence']}"}
+    found = case["evidence"] in " ".join(retrieve(config, case["query"]))
+    return {"recall": found, "feedback": "" if found else f"missed: {case['evidence']}"}
