@@ -43,7 +43,7 @@ def test_a_failure_is_tried_again_and_then_stops_the_run_with_what_it_said(comma
 def test_a_command_that_hangs_is_ended_with_its_children(command, tmp_path):
     script = f"sleep 600 & echo $! > {tmp_path}/child; wait"
     with pytest.raises(Outage, match="no answer in"):
-        ask(command(script, timeout=1, retries=0))
+        ask(command(script, timeout=3, retries=0))
     wait_until(lambda: not is_running((tmp_path / "child").read_text().strip()))
 
 
