@@ -64,8 +64,8 @@ class Replay:
             self.warn(
                 "in_flight",
                 generation,
-                f"Requests that were in flight when the run stopped may have been billed, so {len(lost)} of them count "
-                "against the budget at the most that they could have cost. The run's totals leave them out.",
+                f"Requests that were in flight when the run stopped ({len(lost)}) may have been billed, so the budget "
+                "counts them at the most that they could have cost. The run's totals leave them out.",
             )
 
     def reply_key(self, owner: Json, model: Model, request: Request) -> str:
