@@ -29,6 +29,7 @@ _HOMES = {
     "OutputScore": "tuning.judge.score",
     "ParameterDef": "core.space",
     "ProgramTask": "api.kinds.program",
+    "RepositoryTask": "api.kinds.repository",
     "Run": "tuning.run",
     "RunFinished": "api.events",
     "RunStarted": "api.events",
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
     from coevolve.api.kinds.external import ExternalTask as ExternalTask
     from coevolve.api.kinds.memory import MemoryTask as MemoryTask
     from coevolve.api.kinds.program import ProgramTask as ProgramTask
+    from coevolve.api.kinds.repository import RepositoryTask as RepositoryTask
     from coevolve.api.kinds.tune import TuneTask as TuneTask
     from coevolve.api.result import EvolutionResult as EvolutionResult
     from coevolve.core.conclusion import Verdict as Verdict

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib.resources import as_file, files
 from pathlib import Path
 
@@ -26,6 +26,14 @@ def write_starter(
     for note in notes:
         tell(note)
     return names
+
+
+def write_files(folder: Path, texts: Mapping[str, str]) -> list[str]:
+    """Give the names written. No file is replaced."""
+    with tempfile.TemporaryDirectory(prefix="coevolve-init-") as draft:
+        for name, text in texts.items():
+            Path(draft, name).write_text(text, encoding="utf-8")
+        return _copy(Path(draft), folder)
 
 
 def _copy(source: Path, folder: Path) -> list[str]:

@@ -15,6 +15,7 @@ from coevolve.core.errors import InputError, did_you_mean
 FILE_NAME = "coevolve.yaml"
 KINDS = {
     "program": "ProgramTask",
+    "repository": "RepositoryTask",
     "tune": "TuneTask",
     "memory": "MemoryTask",
     "external": "ExternalTask",

@@ -32,8 +32,8 @@ class Case:
     which cannot tell a tuple from a list.
 
     `effects` is the codec's text of what else the reference did (see `sandbox.observation`), where that must be kept
-    too. `slack` is that of the tolerances which `rounding` measured. `message` is the seed's error text, and
-    `keywords` names the last arguments, with a space between names.
+    too. `slack` is that of the tolerances which `rounding` measured. `message` is the seed's error text, or
+    for a case with no answer, what is wanted. `keywords` names the last arguments, with a space between names.
 
     Runs store the fields in this order, so a new one goes last and has a default.
     """
@@ -99,6 +99,8 @@ class Case:
         if self.answered:
             result = f"raises {self.raises}" if self.raises else shown(self.answer)
             return with_effects(result, self.expected_effects or {}, raised=bool(self.raises))
+        if self.message:
+            return self.message
         return "an output that the evaluator's check accepts" if self.check else "a good output that keeps the rules"
 
 

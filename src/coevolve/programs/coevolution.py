@@ -78,6 +78,7 @@ class Coevolution:
     credited with what its programs gain.
 
     `editor` makes the harness's built-in operator for programs, and `change` says how far a program is from the start.
+    Where the harness has its own way to break a program, `challenger` makes that operator from the usual one.
     """
 
     def __init__(
@@ -89,6 +90,7 @@ class Coevolution:
         *,
         editor: Callable[[ProgramAssessor], Operator],
         change: Callable[[Candidate], float],
+        challenger: Callable[[SuiteMutation], Operator] | None = None,
     ) -> None:
         self.setup, self.matrix, self.draws = setup, matrix, draws
         self.problem = problem = draws.problem
@@ -115,7 +117,7 @@ class Coevolution:
         self.panel_update = PanelUpdate(
             draws, assessor, self.programs, self.scoring, max(1, setup.settings.elite_count)
         )
-        self.evaluators = self._evaluator_track(statement, assessor)
+        self.evaluators = self._evaluator_track(statement, assessor, challenger)
         self.tracks = self.prompts.track, self.programs, self.evaluators
 
     @property
@@ -170,7 +172,9 @@ class Coevolution:
             verdict=Usage(trials=verdict * settings.repeats),
         )
 
-    def _evaluator_track(self, statement: Statement, assessor: EvaluatorAssessor) -> Track:
+    def _evaluator_track(
+        self, statement: Statement, assessor: EvaluatorAssessor, challenger: Callable[[SuiteMutation], Operator] | None
+    ) -> Track:
         setup, problem, slots = self.setup, self.problem, self.setup.evaluators
         operators: list[Operator] = []
         if slots.model:
@@ -186,16 +190,15 @@ class Coevolution:
                     share=setup.share(EVALUATOR, slots.model),
                 )
             )
-        operators.append(
-            SuiteMutation(
-                self.draws,
-                assessor,
-                self.scoring,
-                slots=slots.builtin,
-                crossover_rate=setup.settings.crossover_rate,
-                programs_evolve=not setup.programs.frozen,
-            )
+        mutation = SuiteMutation(
+            self.draws,
+            assessor,
+            self.scoring,
+            slots=slots.builtin,
+            crossover_rate=setup.settings.crossover_rate,
+            programs_evolve=not setup.programs.frozen,
         )
+        operators.append(challenger(mutation) if challenger else mutation)
         return Track(
             TrackInfo(
                 name=EVALUATOR,

@@ -62,6 +62,19 @@ PYTHON = Layout("python")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Surroundings:
+    """Of a function in a repository. `context` is what else of its file the `original` relies on, and `scripts` are
+    some cases."""
+
+    path: str
+    module: str
+    context: str
+    original: str
+    scripts: Sequence[str]
+    workload: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Statement:
     """The templates' `statement`.
 
@@ -80,6 +93,7 @@ class Statement:
     files: Sequence[str] = ()
     examples: Sequence[str] = ()
     layout: Layout = PYTHON
+    repository: Surroundings | None = None
 
     @property
     def subject(self) -> str:

@@ -24,7 +24,7 @@ class Measure:
     def on_both(self, seen: float, held_out: float | None) -> str:
         """Such as "recall 0.75 on training cases, 0.7 on held-out cases"."""
         unseen = "" if held_out is None else f", {self.form(held_out)} on held-out cases"
-        return f"{self.name} {self.form(seen)} {self.seen}{unseen}"
+        return f"{self.name} {self.form(seen)} {self.seen}".rstrip() + unseen
 
 
 def measure_of(info: TrackInfo) -> Measure:
@@ -36,6 +36,8 @@ def measure_of(info: TrackInfo) -> Measure:
         return Measure(info.measure or "mean gain", "prompt", "What the programs written with a prompt gained.")
     if info.name == "evaluator":
         note = "An evaluator is a set of tests. It scores high while it breaks the best programs, and else near 0."
+        if names == ["killed"]:
+            note = "An evaluator is a set of tests. The mutants are those that the project's own tests let live."
         return Measure(info.measure or "challenge score", "evaluator", note)
     if names == ["combined_score"]:
         return Measure(info.measure or names[0], info.name, "As your evaluator reports it.", EXTERNAL)

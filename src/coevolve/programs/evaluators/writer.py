@@ -64,7 +64,9 @@ class EvaluatorWriter(Writer, Operator):
         self._setbacks: list[str] = []
 
     def count(self) -> int:
-        return self._share.count()
+        """In a repository the start is the anchor, which no case can break."""
+        rewritten = any(each.candidate != self._problem.start for each in self._assessor.targets)
+        return self._share.count() if rewritten or not self._statement.repository else 0
 
     def estimate(self) -> Usage:
         return self.typical() * self._share.slots
