@@ -1,4 +1,4 @@
-"""Goal fast with a model: each patch, its speed-up by a timing of our own, and the rewrites that only new cases caught."""
+"""Goal fast with a model: each patch, its speed-up by `timeit`, and the rewrites that only new cases caught."""
 
 import json
 import shutil
@@ -37,7 +37,9 @@ class Function(NamedTuple):
         return f"import random\n\nrng = random.Random({seed})\n{self.setup}\n"
 
 
-_WORDS = "words = ['the', 'quick', 'brown', 'fox', 'caf\\u00e9', 'a \"quote\"', 'C:\\\\dir', 'line\\n', 'jumps', 'over']\n"
+_WORDS = (
+    "words = ['the', 'quick', 'brown', 'fox', 'caf\\u00e9', 'a \"quote\"', 'C:\\\\dir', 'line\\n', 'jumps', 'over']\n"
+)
 FUNCTIONS = [
     Function(
         "python-poetry/tomlkit",
@@ -103,7 +105,17 @@ def measure(repos: Path, function: Function, folder: Path, url: str) -> list:
         marks = [line[0] for line in change.read_text().splitlines()[2:] if line]
         size, claimed = f"+{marks.count('+')} -{marks.count('-')}", result.evidence.before / result.evidence.after
         timed = speedup(original, applied(original, target.path, change), function)
-    return [function.target, result.verdict, size, claimed, timed, result.usage.calls, len(rewrites), len(wrong), unseen]
+    return [
+        function.target,
+        result.verdict,
+        size,
+        claimed,
+        timed,
+        result.usage.calls,
+        len(rewrites),
+        len(wrong),
+        unseen,
+    ]
 
 
 def evolve(folder: Path, url: str) -> tuple[EvolutionResult, dict[str, str]]:
@@ -116,7 +128,9 @@ def evolve(folder: Path, url: str) -> tuple[EvolutionResult, dict[str, str]]:
         trials, subject = judge(harness, program, cases, repeat), harness.anchor.subject
         if program != subject.target.excerpt and trials[0].status != NOT_LOADED:
             own = {TESTS.args, TIMING.args, *subject.survey.scripts}
-            failed = [case.args in own for case, t in zip(cases, trials, strict=True) if t.status not in ("ok", "skipped")]
+            failed = [
+                case.args in own for case, t in zip(cases, trials, strict=True) if t.status not in ("ok", "skipped")
+            ]
             rewrites[program] = rewrites.get(program) or ("recorded" if any(failed) else "evolved" if failed else "")
             log.write_text(json.dumps(rewrites))
         return trials
@@ -145,7 +159,7 @@ def applied(project: Project, path: str, change: Path) -> Project:
 
 
 def speedup(old: Project, new: Project, function: Function) -> float:
-    """Of the whole statement, by `timeit`, on inputs of another seed: each side's best time, in processes of its own."""
+    """Of the whole statement, by `timeit`, on inputs of another seed: each side's best time, in its own processes."""
     timer = f"timeit.repeat({function.statement!r}, {function.prepared(1)!r}, time.thread_time, 15, 1)"
     best = [[], []]
     for _ in range(PROCESSES):

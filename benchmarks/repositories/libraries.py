@@ -3,12 +3,11 @@
 import sys
 from pathlib import Path
 
+from benchmarks.commits.arms import REQUIREMENTS
 from benchmarks.harness import peer_python
 from coevolve.api.from_repository import RepositoryRequest
 from coevolve.api.starting import write_files
 from coevolve.programs.repository.project import Project
-
-REQUIREMENTS = ("pytest", "pretend", "wcwidth", "docopt", "decorator", "tomli_w", "pyyaml")
 
 
 def python() -> Path:

@@ -46,7 +46,7 @@ class RepositoryTask(Task):
         """A candidate takes seconds, and most of the gain comes with the first few."""
         if self.goal == "tests":
             return {"max_generations": 4, "patience": 2}
-        return {"population_size": 4, "max_generations": 12, "patience": 3}
+        return {"max_generations": 8, "patience": 2}
 
     def _ignored_keys(self) -> Sequence[str]:
         others = ("prompt", "models.program", "models.prompt", "tracks.program", "tracks.prompt", "search.repeats")

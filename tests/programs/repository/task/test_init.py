@@ -61,7 +61,7 @@ def test_a_function_that_never_repeats_itself_is_refused(textstats, tmp_path):
         RepositoryRequest(textstats).files(tmp_path, "textstats/clock.py:now", "fast")
 
 
-@pytest.mark.parametrize("text", ["f('a')\ng()", "f('\\n')", "f('\"\"\"')", "f('\u2028')", 'f("x")'])
+@pytest.mark.parametrize("text", ["f('a')\ng()", "f('\\n')", 'f(\'"""\')', "f('\u2028')", 'f("x")'])
 def test_a_listing_yields_its_scripts_as_they_are(text):
     names = {}
     exec(source := listing([Case(text), Case("h()")]), names)

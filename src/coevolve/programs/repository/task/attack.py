@@ -1,17 +1,19 @@
 """The differential search of `diff`, between the original and one other version of the target's file."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 
 from coevolve.core.errors import InputError
-from coevolve.programs.repository.findings import BOTH_RAISE, Finding
+from coevolve.programs.repository.findings import BOTH_RAISE, UNUSUAL, Finding
+from coevolve.programs.repository.recording import Recording
 from coevolve.programs.repository.script import Script
 from coevolve.programs.repository.search import DifferentialSearch
-from coevolve.programs.repository.task.anchor import Anchor, counts
+from coevolve.programs.repository.task.anchor import MISUSE, Anchor, counts
 from coevolve.programs.repository.task.patch import with_source
 
 SECONDS_AN_INPUT = 0.01  # Bounds the search of a dear function. That of a cheap one ends at its count, and repeats.
-COVERING = 12
+INPUTS_A_SEED, OWN_SEEDS, COVERING = 4, 40, 12
 
 
 @dataclass(frozen=True)
@@ -28,14 +30,17 @@ class Attack:
 
 
 def attack(anchor: Anchor, source: str, extra: Sequence[Script], *, seed: int, inputs: int, most: int = 1) -> Attack:
-    """It starts from the recorded calls and the `extra` ones, and stops at `most` findings."""
+    """It starts from the recorded calls and the `extra` ones, tries about so many new `inputs`, and stops at
+    `most` findings."""
     subject = anchor.subject
     head = with_source(subject.project, subject.target, source)
-    known = [*extra, *map(Script.parse, subject.survey.scripts)]
+    recording = _sample(subject.recording, inputs // INPUTS_A_SEED)
+    recorded = {case.script.text for case in recording.cases}
+    known = [*extra, *(Script.parse(text) for text in subject.survey.scripts[:OWN_SEEDS] if text not in recorded)]
     findings: list[Finding] = []
     try:
-        with DifferentialSearch(subject.project, head, subject.recording, seed, known) as search:
-            for finding in search.run(seconds=SECONDS_AN_INPUT * inputs, inputs=inputs):
+        with DifferentialSearch(subject.project, head, recording, seed, known) as search:
+            for finding in chain.from_iterable(search.run(SECONDS_AN_INPUT * inputs, each) for each in (0, inputs)):
                 if _counts(finding, anchor) and len(findings := [*findings, finding]) == most:
                     break
             standings = search.functions()
@@ -45,21 +50,28 @@ def attack(anchor: Anchor, source: str, extra: Sequence[Script], *, seed: int, i
                 search.inputs,
                 max((each.inputs for each in standings), default=0),
                 sorted({line for each in standings if each.change.new for _, line in each.lines_not_run}),
-                _covering(search, known),
+                _covering(search, {*recorded, *(script.text for script in known)}),
             )
     except InputError:
         return Attack()
 
 
-def _covering(search: DifferentialSearch, known: Sequence[Script]) -> list[Script]:
-    old = {script.text for script in known}
+def _sample(recording: Recording, most: int) -> Recording:
+    """A short search would otherwise be spent on replaying what the tests do."""
+    reaching, others = ([case for case in recording.cases if case.reaches == wanted] for wanted in (True, False))
+    return replace(recording, cases=[*reaching[:most], *others[: most // 2]])
+
+
+def _covering(search: DifferentialSearch, old: set[str]) -> list[Script]:
     entries = [each for each in search.corpus.entries if each.nearness and each.public and each.returns]
     return [each.script for each in entries if each.script.text not in old][:COVERING]
 
 
 def _counts(finding: Finding, anchor: Anchor) -> bool:
-    """A private function that only private calls reach is judged by those."""
+    """The anchor has the last word: it knows all the recorded values, and whether a public way in exists."""
     if not finding.apart:
         return True
-    is_judged = finding.apart == BOTH_RAISE or not finding.script.public
-    return is_judged and counts(finding.difference) and not anchor.refusals([finding.script])[0]
+    is_judged = finding.apart in (BOTH_RAISE, UNUSUAL) or not finding.script.public
+    found = finding.difference
+    misused = finding.apart == UNUSUAL and not MISUSE.isdisjoint(found.kinds)
+    return is_judged and not misused and counts(found) and not anchor.refusals([finding.script])[0]

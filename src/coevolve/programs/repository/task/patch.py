@@ -2,6 +2,7 @@
 
 import re
 from difflib import SequenceMatcher, unified_diff
+from os.path import commonprefix
 
 from coevolve.authoring.markers import lines_of
 from coevolve.programs.repository.project import Project
@@ -41,4 +42,11 @@ def changed_lines(old: str, new: str) -> tuple[list[int], list[int]]:
 
 
 def _opcodes(old: str, new: str) -> list[tuple[str, int, int, int, int]]:
-    return list(SequenceMatcher(None, lines_of(old), lines_of(new)).get_opcodes())
+    """The common head and tail are taken off first: they are most of a long file, and matching is quadratic."""
+    before, after = lines_of(old), lines_of(new)
+    head = len(commonprefix([before, after]))
+    tail = len(commonprefix([before[head:][::-1], after[head:][::-1]]))
+    ends = len(before) - tail, len(after) - tail
+    middle = SequenceMatcher(None, before[head : ends[0]], after[head : ends[1]], autojunk=False).get_opcodes()
+    moved = [(kind, a + head, b + head, c + head, d + head) for kind, a, b, c, d in middle]
+    return [("equal", 0, head, 0, head), *moved, ("equal", ends[0], len(before), ends[1], len(after))]

@@ -27,6 +27,12 @@ class Mutant:
     source: str
     function: str
 
+    @classmethod
+    def of(cls, target: Target, piece: Piece, text: str) -> "Mutant":
+        lines = lines_of(target.source)
+        head, tail = lines[: piece.lines.start], lines[piece.lines.stop :]
+        return cls("".join([*head, indented(text, piece.indent), *tail]), piece.key)
+
     def line(self, target: Target) -> int:
         went, came = changed_lines(target.source, self.source)
         return min(went + came)
@@ -51,12 +57,10 @@ def mutants_of(target: Target, rng: Random, most: int) -> list[Mutant]:
 
 
 def _mutants_of(piece: Piece, target: Target, rng: Random, most: int) -> list[Mutant]:
-    lines = lines_of(target.source)
-    head, tail = "".join(lines[: piece.lines.start]), "".join(lines[piece.lines.stop :])
     faults = (each.source for each in mutants(piece.text, rng) if each.operator not in MOSTLY_EQUIVALENT)
     distinct = {ast.dump(parse(text)): text for text in islice(faults, most)}
     distinct.pop(ast.dump(parse(piece.text)), None)
-    return [Mutant(head + indented(text, piece.indent) + tail, piece.key) for text in distinct.values()]
+    return [Mutant.of(target, piece, text) for text in distinct.values()]
 
 
 def surviving(

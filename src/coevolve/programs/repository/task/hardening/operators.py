@@ -29,6 +29,7 @@ from coevolve.search.parts import Operator, Slot
 
 # Most mutants fall to a few hundred inputs, and those that are equivalent to none, so the search grows from small.
 FIRST_INPUTS, MOST_INPUTS = 400, 3200
+HOME_SEEDS = 40  # The last of the user's cases: those that are not plain recorded calls, which every search has.
 MUTANTS_SHOWN, CASES_ASKED = 16, 24
 
 
@@ -62,7 +63,7 @@ class MutantSearch(Operator):
         found: list[Case] = []
         for number in self.assessor.alive(members):
             if not any((await matrix.kills([number], found)).values()):
-                extra = [Script.parse(case.args) for case in [*found, *known, *self.home]]
+                extra = [Script.parse(case.args) for case in [*found, *known, *self.home[-HOME_SEEDS:]]]
                 source = matrix.mutants[number].source
                 result = await asyncio.to_thread(
                     attack, matrix.anchor, source, extra, seed=seed + number, inputs=inputs
