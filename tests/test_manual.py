@@ -16,6 +16,7 @@ RUNNERS = {"sh": ["sh", "-ec"], "python": [sys.executable, "-c"]}
 # What each page tells its reader to expect.
 SHOWN = {
     "diff.md": "working tree: raises ZeroDivisionError",
+    "repository-tasks.md": "+    orders_counts = Counter(orders)",
     "README.md": "+        if merged and",
     "program-tasks.md": "Improved: share of cases passed",
     "tuning-tasks.md": "Improved: accuracy",

@@ -2,7 +2,6 @@
 
 import re
 from difflib import SequenceMatcher, unified_diff
-from os.path import commonprefix
 
 from coevolve.authoring.markers import lines_of
 from coevolve.programs.repository.project import Project
@@ -41,11 +40,16 @@ def changed_lines(old: str, new: str) -> tuple[list[int], list[int]]:
     return went, [line + 1 for *_, low, high in changes for line in range(low, high)]
 
 
+def _in_common(one: list[str], other: list[str]) -> int:
+    pairs = enumerate(zip(one, other, strict=False))
+    return next((at for at, (left, right) in pairs if left != right), min(len(one), len(other)))
+
+
 def _opcodes(old: str, new: str) -> list[tuple[str, int, int, int, int]]:
     """The common head and tail are taken off first: they are most of a long file, and matching is quadratic."""
     before, after = lines_of(old), lines_of(new)
-    head = len(commonprefix([before, after]))
-    tail = len(commonprefix([before[head:][::-1], after[head:][::-1]]))
+    head = _in_common(before, after)
+    tail = _in_common(before[head:][::-1], after[head:][::-1])
     ends = len(before) - tail, len(after) - tail
     middle = SequenceMatcher(None, before[head : ends[0]], after[head : ends[1]], autojunk=False).get_opcodes()
     moved = [(kind, a + head, b + head, c + head, d + head) for kind, a, b, c, d in middle]
