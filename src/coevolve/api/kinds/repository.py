@@ -1,6 +1,5 @@
 """The repository task: a function of a git repository, to be made faster or to get stronger tests."""
 
-import asyncio
 import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -17,6 +16,7 @@ from coevolve.core.errors import InputError
 from coevolve.core.identity import Json
 from coevolve.engine.job import Job
 from coevolve.programs.options import WriterOptions
+from coevolve.programs.repository.task.threads import in_thread
 from coevolve.programs.statement import PYTHON
 
 if TYPE_CHECKING:
@@ -65,9 +65,9 @@ class RepositoryTask(Task):
         folder, setup = resources.folder, setup_of(self, resources)
         evaluator = read_source(folder, self.evaluator, "evaluator").text if self.evaluator else None
         known = [resources.recorded.get("survey"), _saved_survey(folder)]
-        subject = await asyncio.to_thread(self._subject, folder, known)
+        subject = await in_thread(self._subject, folder, known)
         resources.recorded["survey"] = subject.saved()
-        anchor = await asyncio.to_thread(Anchor, subject)
+        anchor = await in_thread(Anchor, subject)
         resources.cleanup.callback(anchor.close)
         opening = await Opening.of(setup, anchor, self.goal, self.description, evaluator)
         if self.goal == "tests":

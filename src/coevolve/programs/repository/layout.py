@@ -34,6 +34,7 @@ class Layout:
         inside = inside or [path for path in others if f"{path.partition('/')[0]}/__init__.py" in paths]
         roots = {path: _root(path, paths) for path in inside}
         sources = [path for path in inside if all(map(str.isidentifier, _parts(path, roots[path])))]
+        sources = [path for path in sources if _parts(path, roots[path]) != ("__init__",)]
         found = sorted({"", *(roots[path] for path in sources)}, key=lambda root: (-len(root), root))
         return cls(tuple(found), tuple(sources), tuple(tests))
 
@@ -68,12 +69,20 @@ def _root(path: str, paths: Collection[str]) -> str:
     folders = [str(folder) for folder in reversed(PurePosixPath(path).parents)][1:]
     root = ""
     for folder in folders:
-        if f"{folder}/__init__.py" in paths:
+        if f"{folder}/__init__.py" in paths and not _only_holds_packages(folder, paths):
             break
         is_project = any(f"{folder}/{name}" in paths for name in ("pyproject.toml", "setup.py", "setup.cfg"))
         if is_project or PurePosixPath(folder).name in _CONTAINERS or not PurePosixPath(folder).name.isidentifier():
             root = folder
     return root
+
+
+def _only_holds_packages(folder: str, paths: Collection[str]) -> bool:
+    """Some projects leave a stray `__init__.py` in their `src`."""
+    if PurePosixPath(folder).name != "src":
+        return False
+    modules = (path.removeprefix(f"{folder}/") for path in paths if is_under(path, folder) and path.endswith(".py"))
+    return all("/" in module or module == "__init__.py" for module in modules)
 
 
 def _parts(path: str, root: str) -> tuple[str, ...]:

@@ -1,7 +1,6 @@
 """The evaluators of a repository task. Their `cases(rng)` yields scripts, as text."""
 
 import ast
-import asyncio
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
@@ -11,6 +10,7 @@ from coevolve.programs.cases import Case, Suite, abbreviated, distinct
 from coevolve.programs.repository.script import Script
 from coevolve.programs.repository.task.anchor import Anchor, case_of, show
 from coevolve.programs.repository.task.pieces import parse
+from coevolve.programs.repository.task.threads import in_thread
 
 REFUSALS_TOLD = 3
 
@@ -35,7 +35,7 @@ async def draw(source: str, seed: int, anchor: Anchor, sandbox: Sandbox, *, most
         texts = outcome.value
     if not isinstance(texts, list | tuple) or not texts or not all(isinstance(text, str) for text in texts):
         return Suite(Trial("no_cases", feedback="cases(rng) must yield scripts, each as one string."))
-    cases, refusals = await asyncio.to_thread(admitted, texts[:most], anchor)
+    cases, refusals = await in_thread(admitted, texts[:most], anchor)
     told = " ".join(refusals[:REFUSALS_TOLD])
     return (
         Suite.of(cases, dropped=told) if cases else Suite(Trial("invalid", feedback=f"No script can be used. {told}"))

@@ -1,6 +1,5 @@
 """The audit of a rewrite: a new search for differences, the project's whole suite, and a new race."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -21,6 +20,7 @@ from coevolve.programs.repository.task.fast.timing import in_units, race
 from coevolve.programs.repository.task.guest import GuestFailed
 from coevolve.programs.repository.task.patch import with_source
 from coevolve.programs.repository.task.splicing import spliced
+from coevolve.programs.repository.task.threads import in_thread
 from coevolve.search.intervals import FEWEST
 from coevolve.search.verdict import compared
 
@@ -80,7 +80,7 @@ class Audit:
 
     async def _remembered(self, name: str, work: Callable[[], Json]) -> Json:
         return await self.context.remember(
-            ["audit", name, self.program.id, self.anchor.subject.survey.key], partial(asyncio.to_thread, work)
+            ["audit", name, self.program.id, self.anchor.subject.survey.key], partial(in_thread, work)
         )
 
     @property

@@ -1,6 +1,5 @@
 """The built-in operator that tries to break the best rewrites, with thousands of inputs aimed at what they changed."""
 
-import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
@@ -17,6 +16,7 @@ from coevolve.programs.repository.task.anchor import Anchor
 from coevolve.programs.repository.task.attack import attack
 from coevolve.programs.repository.task.evaluators import listing
 from coevolve.programs.repository.task.splicing import spliced
+from coevolve.programs.repository.task.threads import in_thread
 from coevolve.search.parts import Credit, Operator, Slot
 
 INPUTS, FINDINGS = 1000, 2
@@ -62,7 +62,7 @@ class Challenger(Operator):
     async def _challenge(self, programs: Sequence[Candidate], parents: Sequence[Scored], context: Context) -> Attempt:
         home = set(self._anchor.subject.survey.scripts)
         known = [case for each in parents for case in each.evaluation.cases if case.args not in home]
-        breaking, covering = [], []
+        breaking, covering = list[str](), list[str]()
         for program in programs:
             key = ["challenge", self._anchor.subject.survey.key, program.id]
             found = await context.remember(key, partial(self._search, program, known))
@@ -77,7 +77,7 @@ class Challenger(Operator):
     async def _search(self, program: Candidate, known: Sequence[Case]) -> Json:
         source = spliced(self._anchor.subject.target, program.text)
         extra, seed = [Script.parse(case.args) for case in known], int(program.id[:8], 16)
-        found = await asyncio.to_thread(attack, self._anchor, source, extra, seed=seed, inputs=INPUTS, most=FINDINGS)
+        found = await in_thread(attack, self._anchor, source, extra, seed=seed, inputs=INPUTS, most=FINDINGS)
         return {
             "breaking": [each.script.text for each in found.findings],
             "covering": [each.text for each in found.covering],

@@ -1,6 +1,5 @@
 """The harness of goal `fast`: a rewrite meets scripts, then the project's tests, and then the clock."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import median
@@ -20,6 +19,7 @@ from coevolve.programs.repository.task.guest import GuestFailed
 from coevolve.programs.repository.task.imports import require_modest
 from coevolve.programs.repository.task.patch import with_source
 from coevolve.programs.repository.task.splicing import spliced
+from coevolve.programs.repository.task.threads import in_thread
 
 TESTS = Case("# the project's tests", message="that they pass")
 TIMING = Case("# the timed calls", message="that they run")
@@ -65,7 +65,7 @@ class RepositoryHarness:
     async def run(
         self, source: str, cases: Sequence[Case], repeat: int, context: Context, *, pooled: bool = False
     ) -> list[Trial]:
-        return await asyncio.to_thread(self.trials, source, cases, repeat)
+        return await in_thread(self.trials, source, cases, repeat)
 
     def trials(self, program: str, cases: Sequence[Case], repeat: int = 0) -> list[Trial]:
         target = self.anchor.subject.target

@@ -1,6 +1,5 @@
 """Where the cases of goal `fast` come from: recorded calls, evaluators' scripts, and variants of both."""
 
-import asyncio
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +17,7 @@ from coevolve.programs.repository.task.anchor import Anchor, case_of, failure
 from coevolve.programs.repository.task.evaluators import draw, listing
 from coevolve.programs.repository.task.fast.harness import TESTS, TIMING
 from coevolve.programs.repository.task.splicing import spliced
+from coevolve.programs.repository.task.threads import in_thread
 from coevolve.programs.repository.variation import ScriptMutator, watching_arguments
 
 WATCHED_SHARE = 0.15
@@ -47,17 +47,17 @@ class ScriptInputs:
         self, parents: Sequence[Case], rng: Random, count: int, *, besides: Collection[str] = ()
     ) -> list[Case]:
         scripts = [Script.parse(case.args) for case in parents if case not in (TESTS, TIMING)]
-        return await asyncio.to_thread(self._near, scripts, rng, count, besides) if scripts and count else []
+        return await in_thread(self._near, scripts, rng, count, besides) if scripts and count else []
 
     async def shrink(self, source: str, case: Case, trial: Trial) -> tuple[Case, Trial]:
         version = spliced(self.anchor.subject.target, source)
-        if found := await asyncio.to_thread(self.anchor.shrink, version, Script.parse(case.args)):
+        if found := await in_thread(self.anchor.shrink, version, Script.parse(case.args)):
             trial = failure(found[1])
             case = case_of(found[0], trial.detail["wanted"])
         return case, trial
 
     async def readmit(self, cases: Sequence[Case]) -> list[Case | None]:
-        refusals = await asyncio.to_thread(self.anchor.refusals, [Script.parse(case.args) for case in cases])
+        refusals = await in_thread(self.anchor.refusals, [Script.parse(case.args) for case in cases])
         return [None if refusal else case for case, refusal in zip(cases, refusals, strict=True)]
 
     def listing(self, cases: Iterable[Case], parent: str) -> str:
@@ -88,7 +88,7 @@ class OriginalTracer:
     home: Sequence[Case]
 
     async def traits(self, cases: Sequence[Case]) -> dict[str, Traits]:
-        observations = await asyncio.to_thread(self.anchor.observe, [Script.parse(case.args) for case in cases])
+        observations = await in_thread(self.anchor.observe, [Script.parse(case.args) for case in cases])
         traits = {}
         for case, seen in zip(cases, observations, strict=True):
             words = {*(f"a{arc}" for arc in seen.arcs), *(f"k{kind_of(each)}" for each in seen.outcomes)}

@@ -1,6 +1,5 @@
 """An evaluator's fitness under goal `tests`: its mutation score, on the mutants that the project's suite lets live."""
 
-import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -18,6 +17,7 @@ from coevolve.programs.repository.task.guest import GuestFailed
 from coevolve.programs.repository.task.hardening.kills import KillMatrix
 from coevolve.programs.repository.task.hardening.mutants import surviving
 from coevolve.programs.repository.task.opening import Opening
+from coevolve.programs.repository.task.threads import in_thread
 from coevolve.search.parts import Assessor, Evaluations
 
 NO_CASES = listing(())
@@ -38,7 +38,7 @@ class MutationAssessor(Assessor):
 
     async def evaluate_seeds(self, seeds: Sequence[Candidate], context: Context) -> Evaluations:
         key = ["survivors", self._opening.scorer, content_id([each.source for each in self.matrix.mutants])]
-        self.survivors = await context.remember(key, partial(asyncio.to_thread, self._survivors))
+        self.survivors = await context.remember(key, partial(in_thread, self._survivors))
         return await self.evaluate_each(seeds, context)
 
     async def evaluate(self, candidate: Candidate, context: Context) -> Suite | None:

@@ -9,6 +9,7 @@ from coevolve.programs.harness import NOT_LOADED
 from coevolve.programs.repository.script import Script
 from coevolve.programs.repository.task.anchor import Anchor
 from coevolve.programs.repository.task.hardening.mutants import Mutant
+from coevolve.programs.repository.task.threads import in_thread
 
 K = TypeVar("K", bound=Hashable)
 
@@ -34,7 +35,7 @@ class KillMatrix:
         async with self._processes:
             while new := [case.args for case in cases if (number, case.args) not in self._places]:
                 scripts = list(map(Script.parse, new))
-                trials = await asyncio.to_thread(self.anchor.trials, self.mutants[number].source, scripts)
+                trials = await in_thread(self.anchor.trials, self.mutants[number].source, scripts)
                 for text, trial in zip(new, trials, strict=True):
                     if trial.status != "skipped":
                         self._places[number, text] = (

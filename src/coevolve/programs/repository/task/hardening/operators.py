@@ -1,6 +1,5 @@
 """The operators that propose evaluators under goal `tests`: a built-in search, and a model."""
 
-import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -24,6 +23,7 @@ from coevolve.programs.repository.task.attack import attack
 from coevolve.programs.repository.task.evaluators import listing
 from coevolve.programs.repository.task.hardening.assessor import MutationAssessor
 from coevolve.programs.repository.task.hardening.kills import cover
+from coevolve.programs.repository.task.threads import in_thread
 from coevolve.programs.statement import Statement
 from coevolve.search.parts import Operator, Slot
 
@@ -65,9 +65,7 @@ class MutantSearch(Operator):
             if not any((await matrix.kills([number], found)).values()):
                 extra = [Script.parse(case.args) for case in [*found, *known, *self.home[-HOME_SEEDS:]]]
                 source = matrix.mutants[number].source
-                result = await asyncio.to_thread(
-                    attack, matrix.anchor, source, extra, seed=seed + number, inputs=inputs
-                )
+                result = await in_thread(attack, matrix.anchor, source, extra, seed=seed + number, inputs=inputs)
                 found += [case_of(each.script) for each in result.findings]
         kills = await matrix.kills(self.assessor.survivors, distinct([*known, *found]))
         return [case.args for case in smallest_first(cover(kills, lambda case: len(case.args)))]

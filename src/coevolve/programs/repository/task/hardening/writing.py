@@ -1,6 +1,5 @@
 """The evolved cases as a pytest file, and what that file kills when pytest runs it."""
 
-import asyncio
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -13,6 +12,7 @@ from coevolve.programs.repository.script import Script
 from coevolve.programs.repository.suite import triage
 from coevolve.programs.repository.task.hardening.kills import KillMatrix, cover
 from coevolve.programs.repository.task.hardening.mutants import surviving
+from coevolve.programs.repository.task.threads import in_thread
 
 NAME = "test_evolved.py"
 ROUNDS = 3
@@ -49,9 +49,9 @@ async def written(matrix: KillMatrix, survivors: Sequence[int], cases: Sequence[
         killers = Counter(number for key in picks for number in places[key])
         chosen = [(key[0], min(places[key], key=killers.__getitem__)) for key in picks]
         tried.update(chosen)
-        assertions += await asyncio.to_thread(_passing, matrix, chosen)
+        assertions += await in_thread(_passing, matrix, chosen)
         if assertions:
-            result = await asyncio.to_thread(_measured, matrix, assertions, result.alive)
+            result = await in_thread(_measured, matrix, assertions, result.alive)
     return result
 
 
