@@ -4,6 +4,7 @@ import pytest
 
 from coevolve import EvolutionEngine, EvolutionResult, InputError, OutputScore, ProgramTask, TuneTask
 from tests.support.command import coevolve
+from tests.support.paths import ROOT
 from tests.support.scripted import verdict
 
 KNOBS = {"x": {"type": "float", "min": 0, "max": 1, "default": 0.5}, "mode": {"type": "choice", "choices": ["a", "b"]}}
@@ -168,3 +169,10 @@ def test_the_command_exits_1_only_for_worse(tmp_path):
 
     done = coevolve("run", ".", "--json", "--set", "search.max_generations=0", cwd=tmp_path)
     assert json.loads(done.stdout)["baseline"]["name"] == "baseline"
+
+
+def test_a_calibration_is_compared_by_its_correlation_and_no_one_case_is_worse():
+    evaluation = evaluate(
+        ROOT / "src/coevolve/api/starters/calibrate", {}, against={"scoring": {"factual_weight": 0.5}}
+    )
+    assert evaluation.evidence.before > evaluation.score and evaluation.regressions == []

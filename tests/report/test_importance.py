@@ -75,6 +75,19 @@ def test_parameters_that_moved_together_give_no_claim():
     assert not importance("score", configs, np.array([config["b"] for config in configs]), np.ones(60)).effects
 
 
+def test_an_idle_parameter_that_marks_a_family_is_not_named():
+    """Where the checkerboard is high, `c` mostly is too, but configurations that differ in `c` alone score alike."""
+    parents, _ = drawn(100)
+    high = [(int(9 * each["a"]) + int(9 * each["b"])) % 2 for each in parents]
+    families = [
+        (parent | {"c": int(up == (child > 0))}, parent["a"] + parent["b"] + 0.6 * up)
+        for parent, up in zip(parents, high, strict=True)
+        for child in range(5)
+    ]
+    configs, scores = zip(*families, strict=True)
+    assert "c" not in named(importance("score", configs, np.array(scores), np.ones(500)))
+
+
 def test_few_configurations_give_no_claim():
     configs, _ = drawn(8)
     assert "takes 15" in importance("score", configs, np.array([c["a"] for c in configs]), np.ones(8)).note

@@ -93,9 +93,9 @@ def _history(track: TrackReport, report: RunReport) -> Json:
     """None where there is nothing to draw. Each series is named for what it was measured on. Where that is
     `fixed`, the start can be compared with every generation."""
     measure, history = track.measure, spread(track.history, MOST_GENERATIONS)
-    on, fixed = f", {measure.seen}" if measure.seen else "", measure.seen != CURRENT_TESTS
+    on, fixed = f", {measure.seen}" if measure.seen else "", len({stats.panel for stats in history}) == 1
     names = {"best": f"best{on}", "mean": f"mean{on}", "holdout": "best, on held-out cases"}
-    names["start"] = f"start{on}" if fixed else "start, on the first tests"
+    names["start"] = "start, on the first tests" if measure.seen == CURRENT_TESTS else f"start{on}"
     points = [
         {"generation": stats.generation, "series": names[series], "value": value, "id": stats.best_config_id}
         for stats in history
@@ -112,7 +112,7 @@ def _history(track: TrackReport, report: RunReport) -> Json:
 
 
 def _start(track: TrackReport, start: str) -> float | None:
-    """Its fitness in generation 0. A configuration's panel is fixed, so its latest standing tells that too."""
+    """Its fitness in generation 0. Where a founder beat a configuration there, its latest standing has to tell."""
     if track.history and track.history[0].best_config_id == start:
         return track.history[0].best_fitness
     return None if track.info.syntax else fitness_of(track.info, track.candidates.get(start, (None, None))[1])

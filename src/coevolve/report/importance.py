@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from coevolve.core.fitness import Scored
 from coevolve.core.generation import TrackInfo
 from coevolve.core.identity import Json
 from coevolve.report.candidates import spread
-from coevolve.report.surrogate import Factor, Regression
+from coevolve.report.surrogate import Factor, Fit, Regression
 from coevolve.report.words import rough
 from coevolve.search.intervals import Array
 from coevolve.store.reader import Reader
@@ -21,7 +22,7 @@ FEWEST, MOST, MOST_OBJECTIVES = 15, 250, 3
 DECISIVE = 4.0
 # A search repeats most values of a parent, so a surrogate that misfits can show a small effect that is not there.
 NEGLIGIBLE = 0.08
-ROUNDS = 20
+ROUNDS, MOST_LISTED = 20, 6
 
 Values = Mapping[str, Json]
 
@@ -49,6 +50,11 @@ class Importance:
     note: str
     effects: Sequence[Effect] = ()
     others: Sequence[str] = ()
+
+    @property
+    def untold(self) -> str:
+        listed = ", ".join(self.others) if len(self.others) <= MOST_LISTED else f"the other {len(self.others)}"
+        return f"Cannot tell for {listed}." if self.others else ""
 
 
 def importances(
@@ -81,16 +87,8 @@ def importance(objective: str, configs: Sequence[Values], scores: Array, weights
     names = dict.fromkeys(name for config in configs for name in config)
     columns = {name: [config.get(name) for config in configs] for name in names}
     factors = {name: factor for name, values in columns.items() if (factor := Factor.of(values, scores))}
-    regression = Regression(factors, scores, weights)
-    fit, rng = regression.best_fit(), np.random.default_rng(0)
-    effects = [Effect(name, *np.quantile(fit.swings(name, rng), [0.5, 0.05, 0.95]).tolist()) for name in fit.names]
-    effects.sort(key=lambda effect: -effect.size)
-    told = []
-    for effect in effects:
-        rival = regression.best_fit(fit.terms, without=effect.parameter)
-        if effect.size < NEGLIGIBLE * effects[0].size or fit.evidence - rival.evidence < DECISIVE:
-            break
-        told.append(effect)
+    fit = Regression(factors, scores, weights).best_fit()
+    told = _told(fit)
     if not told:
         return Importance(
             objective,
@@ -100,6 +98,22 @@ def importance(objective: str, configs: Sequence[Values], scores: Array, weights
     named = {effect.parameter for effect in told}
     note = f"From {len(configs)} configurations, by a fit that explains {fit.explained:.0%} of their variance."
     return Importance(objective, note, told, [name for name in factors if name not in named])
+
+
+def _told(fit: Fit) -> list[Effect]:
+    """Largest first, down to the first that is in doubt."""
+    rng = np.random.default_rng(0)
+    effects = [Effect(name, *np.quantile(fit.swings(name, rng), [0.5, 0.05, 0.95]).tolist()) for name in fit.names]
+    effects.sort(key=lambda effect: -effect.size)
+
+    def certain(effect: Effect) -> bool:
+        if effect.size < NEGLIGIBLE * effects[0].size:
+            return False
+        return fit.evidence - fit.regression.best_fit(fit.terms, without=effect.parameter).evidence >= DECISIVE
+
+    told = list(takewhile(certain, effects))
+    names = [effect.parameter for effect in told]
+    return [effect for effect in told if not fit.contradicted(effect.parameter, names)]
 
 
 def _training_trials(

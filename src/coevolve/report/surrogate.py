@@ -17,12 +17,13 @@ Levels = NDArray[np.intp]
 
 # What a term must add to the log evidence. There are many pairs, and many places for a step, so one fits by chance more
 # often.
-MAIN_COST, COSTS = 2.0, {"pair": 4.0, "step": 6.0}
+MAIN_COST, COSTS = 2.0, {"pair": 4.0, "surface": 4.0, "step": 6.0}
 # The prior variances of a coefficient that are tried, as multiples of the noise's.
 PRIOR_VARIANCES = 10.0 ** np.arange(-1.0, 5.5, 0.5)
 # A fit is never taken to leave less than this share of the variance, so that no term is spent on a rounding.
 NOISE_FLOOR = 2e-4
-COSINES, MOST_CHOICES_IN_A_PAIR, ALL_PAIRS_UP_TO, MOST_TERMS, SWEEP = 8, 5, 8, 16, 9
+COSINES, SURFACE_COSINES, SWEEP = 8, 4, 9
+MOST_CHOICES_IN_A_PAIR, ALL_PAIRS_UP_TO, MOST_TERMS = 5, 8, 16
 
 
 class Term(NamedTuple):
@@ -69,7 +70,8 @@ class Factor:
         parabola = np.hstack([line, 1.5 * line**2 - 0.5])
         curve = np.cos(np.pi * position[:, None] * orders) / orders
         step = np.where(np.arange(len(numbers)) > _best_split(levels, scores, len(numbers)), 1.0, -1.0)[:, None]
-        used = {"line": line, "parabola": parabola, "curve": curve, "step": step, "pair": parabola}
+        used = {"line": line, "parabola": parabola, "curve": curve, "step": step}
+        used |= {"pair": parabola, "surface": curve[:, :SURFACE_COSINES]}
         bases = {name: np.vstack([basis, np.zeros(basis.shape[1])]) for name, basis in used.items()}
         sweep = np.abs(position[:, None] - np.linspace(0, 1, SWEEP)).argmin(axis=0)
         if None in values:
@@ -89,7 +91,7 @@ class Regression:
     """Scores by configuration. A score's `weight` is its precision, relative to the others'."""
 
     def __init__(self, factors: dict[str, Factor], scores: Array, weights: Array) -> None:
-        self.factors = factors
+        self.factors, self.observed = factors, scores
         self._weights = weights / weights.mean()
         self.scores = self._centred(scores[:, None])[:, 0]
         self._columns: dict[Term, Array] = {}
@@ -116,6 +118,11 @@ class Regression:
             self._columns[term] = self._centred(self.design(term, levels))
         return self._columns[term]
 
+    def centred_within(self, groups: Levels, values: Array) -> Array:
+        means = np.bincount(groups, self._weights * values) / np.bincount(groups, self._weights)
+        centred: Array = (values - means[groups]) * np.sqrt(self._weights)
+        return centred
+
     def _centred(self, table: Array) -> Array:
         centred: Array = (table - np.average(table, axis=0, weights=self._weights)) * np.sqrt(self._weights)[:, None]
         return centred
@@ -126,13 +133,17 @@ class Regression:
         return self._fits[terms]
 
     def _terms(self, chosen: Collection[Term], without: str) -> Iterator[Term]:
-        """Among many parameters, only those that are in the fit already may interact."""
+        """Among many parameters, only those that are in the fit already may interact. A pair that does may do
+        so by a finer surface."""
         factors = {name: factor for name, factor in self.factors.items() if name != without}
         for name, factor in factors.items():
-            yield from (Term((name,), basis) for basis in factor.bases if basis != "pair")
+            yield from (Term((name,), basis) for basis in factor.bases if basis not in ("pair", "surface"))
         fitted = {name for term in chosen for name in term.names} if len(factors) > ALL_PAIRS_UP_TO else factors
         paired = [name for name, factor in factors.items() if name in fitted and "pair" in factor.bases]
         yield from (Term(pair, "pair") for pair in combinations(paired, 2))
+        for pair in sorted({term.names for term in chosen if len(term.names) == 2}):
+            if all("surface" in factors[name].bases for name in pair):
+                yield Term(pair, "surface")
 
 
 class Fit:
@@ -157,6 +168,25 @@ class Fit:
     @cached_property
     def names(self) -> list[str]:
         return [name for name in self.regression.factors if any(name in term.names for term in self.terms)]
+
+    def contradicted(self, name: str, others: Collection[str]) -> bool:
+        """Whether configurations that agree in `others` show under half of the effect that the fit gives `name`.
+
+        Children inherit most values, so an idle parameter can mark a family that the surrogate misfits. This is the
+        slope of the scores on the fit with a fixed effect for each such group, which no misfit in `others` can bend.
+        """
+        regression = self.regression
+        levels = {other: regression.factors[other].levels for other in self.names}
+        fitted = np.hstack([regression.design(term, levels) for term in self.terms]) @ self._axes @ self._mean
+        keys = np.array([levels[other] for other in others if other != name] or [np.zeros(len(fitted), int)])
+        groups = np.unique(keys, axis=1, return_inverse=True)[1].ravel()
+        expected, seen = (regression.centred_within(groups, each) for each in (fitted, regression.observed))
+        spare, variation = len(groups) - int(groups.max()) - 2, float(expected @ expected)
+        if spare < 1 or variation <= NOISE_FLOOR**2 * float(regression.scores @ regression.scores):
+            return False
+        slope = float(expected @ seen) / variation
+        error = np.sqrt(((seen - slope * expected) ** 2).sum() / spare / variation)
+        return bool(slope + 2 * error < 0.5)
 
     def swings(self, name: str, rng: np.random.Generator, *, draws: int = 200, settings: int = 32) -> Array:
         """For each draw from the posterior, how far the score moves as this parameter goes through its range: the

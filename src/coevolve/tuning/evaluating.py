@@ -174,11 +174,12 @@ def _against(evaluation: Evaluation, name: str, comparison: Comparison) -> Evalu
 def _regressions(
     comparison: Comparison, ours: Sequence[CaseResult], theirs: Sequence[CaseResult]
 ) -> list[tuple[CaseResult, CaseResult]]:
+    """Under a correlation, no one case is better or worse, unless it fails."""
     other, compared_on = {result.case: result for result in theirs}, {case.name for case in comparison.cases}
     losses = []
     for after in ours:
         if after.case in compared_on and (before := other[after.case]).score is not None:
             loss = np.inf if after.score is None else comparison.goal.sign * (before.score - after.score)
-            if loss > ROUNDING * abs(before.score):
+            if after.score is None or (comparison.goal.separable and loss > ROUNDING * abs(before.score)):
                 losses.append((loss, after, before))
     return [(after, before) for _, after, before in sorted(losses, key=lambda each: -each[0])]

@@ -18,7 +18,7 @@ class CaseResult:
 
     `score` is the task's measure, and None where the case failed: `status` is then not "ok", and `feedback` says why.
     `output_score` is the judge's verdict on a judged answer. With `search.repeats`, `score` is the mean, and the rest
-    is from one repeat.
+    is from one repeat. Where the measure is a correlation, `score` is the judge's rating.
     """
 
     case: str
