@@ -75,7 +75,7 @@ class Search:
         return max((each.score(self.landscape) for states in answered for each in states), default=0.0), len(answered)
 
 
-def coevolve(search: Search, **sections: Mapping[str, Any]) -> float:
+def coevolve(search: Search, /, **sections: Mapping[str, Any]) -> float:
     """With its defaults, but for `sections` of the task. Gives the true score of what it leaves in best/."""
 
     def command(url: str) -> list[str]:
