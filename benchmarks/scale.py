@@ -1,155 +1,134 @@
-"""The memory at 100,000 facts: the time to store them, to open the file, and to answer a query after embedding.
+"""The memory at 100,000 facts: the time to store a fact, to open the file and answer a first query, and later queries.
 
-Invented diaries go through `Memory.add` and every stage, into a file. Word senses use Lesk alone. Times are of the
-processor, on one core. A second memory is the hardest shape for a query: each fact is a source of its own. Only its
-queries are timed, so its facts are given, and its vectors are random.
+Invented diaries go through `Memory.add` into a file. The first and the last 1,000 facts pass through every stage, and
+are timed. Those between are there to fill it: their readings are given and their vectors are random, which changes
+neither what is stored of them nor the work of a query. Queries are timed in a new process, with the embedder's loading
+and its work counted. Times are of the processor, on one core. `--facts-a-source 1` is the hardest shape.
 """
 
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from datetime import datetime, timedelta
+from itertools import count, islice
+from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 from typing import Any
+from unittest.mock import patch
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # A second thread would spin while it waits, and that counts as CPU time.
 
 import numpy as np
 
 from benchmarks.harness import arguments, publish
-from benchmarks.remembering import embedder, progress
 from coevolve.embeddings.embedder import Embedder
 from coevolve.memory import Fact, Memory, Source
-from coevolve.memory.config import complete
-from coevolve.memory.indexing.beliefs import Beliefs
-from coevolve.memory.indexing.index import PassageIndex
-from coevolve.memory.indexing.passages import Passage, Span, keys_of
-from coevolve.memory.retrieval.question import read_question
-from coevolve.memory.retrieval.retriever import Retriever
+from coevolve.memory.facts import Reading, Sentence
+from coevolve.memory.indexing.parts import Part
+from coevolve.memory.interpreter import Interpreter
 
 SYLLABLES = [consonant + vowel for consonant in "bdfklmnprstvz" for vowel in "aeiou"]
 _GOODS = "apples lamps ropes bricks violins kettles maps candles boots saddles mirrors carpets hammers baskets barrels"
 GOODS = _GOODS.split()
-DEEDS = {"sells": "sell", "repairs": "repair", "collects": "collect", "imports": "import", "paints": "paint"}
-QUERIES, STEP = 200, 100
+DEEDS = ["sells", "repairs", "collects", "imports", "paints"]
+QUERIES, TIMED_FACTS, FILLING_STEP = 100, 1000, 2000
+# No vector comes from an earlier invocation's cache.
+MODELS = {"embedding": {"cache": False, "threads": 1}}
+FORMS = (
+    "Where does {} live?",
+    "Who else works at the firm that employs {}?",
+    "Which lanterns and boots did {} mend or sell in March 2021?",
+    "What does the neighbour of {} collect?",
+)
 
 
 def name(rng: Random, syllables: int = 3) -> str:
     return "".join(rng.choices(SYLLABLES, k=syllables)).title()
 
 
-def diaries(rng: Random) -> Iterator[Source]:
-    """Each entry tells of one person, at a firm and in a town that others share."""
+def diaries(rng: Random, facts_a_source: int) -> Iterator[tuple[Source, Reading]]:
+    """Each entry tells of one person, at a firm and in a town that others share. Each sentence is one fact."""
     authors, firms, towns = ([name(rng) for _ in range(count)] for count in (50, 3000, 1000))
-    for number in range(10**9):
-        person, deeds = f"{name(rng, 2)} {name(rng)}", rng.sample(list(DEEDS), 2)
-        text = f"{person} lives in {rng.choice(towns)} and works at {rng.choice(firms)}. "
-        text += " ".join(f"{person} {deed} {{}}, {{}}, {{}} and {{}}.".format(*rng.sample(GOODS, 4)) for deed in deeds)
+    for number in count():
+        person, text, sentences, facts = f"{name(rng, 2)} {name(rng)}", "", [], []
+        said = [("lives in", rng.choice(towns)), ("works at", rng.choice(firms))]
+        said += [(deed, "{}, {}, {} and {}".format(*rng.sample(GOODS, 4))) for deed in rng.sample(DEEDS, 2)]
+        for place, (relation, value) in enumerate(said[:facts_a_source]):
+            start, text = len(text), f"{text}{person} {relation} {value}. "
+            sentences.append(Sentence(start, len(text) - 1, (person, value) if value.istitle() else (person,)))
+            facts.append(Fact(subject=person, relation=relation, object=value, sentence=place, exclusive=place < 2))
+        about = {"author": rng.choice(authors), "section": str(number // 10)}
         day = datetime(2020, 1, 1) + timedelta(number // 10)
-        yield Source(text, id=f"{number}: {person}", author=rng.choice(authors), section=str(number // 10), time=day)
+        yield Source(text.strip(), id=f"{number}: {person}", time=day, **about), Reading(tuple(sentences), tuple(facts))
 
 
-def questions(people: Sequence[str], rng: Random) -> list[str]:
-    forms = (
-        "Where does {} live?",
-        "Who else works at the firm that employs {}?",
-        "Which lanterns and boots did {} mend or sell in March 2021?",
-        "What does the neighbour of {} collect?",
-    )
-    return [forms[number % len(forms)].format(rng.choice(people)) for number in range(QUERIES)]
+@contextmanager
+def filling(readings: dict[str, Reading]) -> Iterator[None]:
+    noise = np.random.default_rng(len(readings))
+
+    async def read(self: Interpreter, parts: Sequence[Part], background: Any) -> list[Reading]:
+        return [readings[part.source.id] for part in parts]
+
+    def embed(self: Embedder, texts: Sequence[str]) -> np.ndarray:
+        return noise.standard_normal((len(texts), self.dimension), np.float32) / np.sqrt(self.dimension)
+
+    with patch.object(Interpreter, "read", read), patch.object(Embedder, "embed", embed):
+        yield
 
 
-def after_embedding(retrieve: Callable[[str], Any], asked: Sequence[str]) -> dict[str, float]:
-    """Milliseconds for a question that is new to the memory, less those spent in the embedder."""
-    embed, spent, times = Embedder.embed, [], []
+def stored(path: Path, facts: int, facts_a_source: int) -> dict[str, Any]:
+    entries = diaries(Random(0), facts_a_source)
 
-    def timed(self: Embedder, texts: Any) -> Any:
-        started = time.process_time()
-        try:
-            return embed(self, texts)
-        finally:
-            spent.append(time.process_time() - started)
+    def timed(memory: Memory) -> float:
+        sources, started = [source for source, _ in islice(entries, TIMED_FACTS // facts_a_source)], time.process_time()
+        memory.add(sources)
+        return round(1000 * (time.process_time() - started) / TIMED_FACTS, 2)
 
-    Embedder.embed = timed
-    try:
-        for question in asked:
-            spent.clear()
-            started = time.process_time()
-            retrieve(question)
-            times.append(1000 * (time.process_time() - started - sum(spent)))
-    finally:
-        Embedder.embed = embed
-    return {"query_ms": round(float(np.median(times)), 1), "query_ms_p95": round(float(np.quantile(times, 0.95)), 1)}
+    with Memory(path, models=MODELS) as memory:
+        memory.add("This loads the models, which is no part of storing.", scope="other")
+        early, between = timed(memory), islice(entries, max(0, facts - 2 * TIMED_FACTS) // facts_a_source)
+        while batch := list(islice(between, FILLING_STEP)):
+            with filling({source.id: reading for source, reading in batch}):
+                memory.add(source for source, _ in batch)
+        late = timed(memory)
+    return {"store_ms_a_fact_at_first": early, "store_ms_a_fact": late, "file_mb": round(path.stat().st_size / 1e6)}
 
 
-def stored(path: Path, facts: int) -> dict[str, Any]:
-    rng, marks, seconds, count = Random(0), {}, 0.0, 0
-    entries = diaries(rng)
-    # No vector comes from an earlier invocation's cache.
-    models = {"embedding": {"cache": False, "threads": 1}}
-    with Memory(path, config={"wsd": {"gloss_weight": 0.0}}, models=models) as memory:
-        memory.add("This loads the models, which is no part of storing.")
-        for goal in (facts // 10, facts):
-            while count < goal:
-                batch, started = [next(entries) for _ in range(STEP)], time.process_time()
-                memory.add(batch)
-                seconds += time.process_time() - started
-                count = len(memory.facts())
-            marks[goal] = 1000 * seconds / count
-            progress(f"{count:,} facts after {seconds:.0f} s.")
-    with Memory(path, models=models) as memory:
-        started = time.process_time()
-        memory.retrieve("What is there?")
-        opening = time.process_time() - started
-        people = [source.id.partition(": ")[2] for source in memory.sources()[1:]]
-        found = [person in memory.retrieve(f"Where does {person} live?").text for person in rng.sample(people, 50)]
-        latency = after_embedding(memory.retrieve, questions(people, rng))
+def queried(path: Path) -> dict[str, Any]:
+    started, rng = time.process_time(), Random(1)
+    with Memory(path, models=MODELS) as memory:
+        memory.retrieve("Where does the painter of the lamps live?")
+        opening, times, found = time.process_time() - started, [], []
+        people = [source.id.partition(": ")[2] for source in memory.sources()]
+        for number, person in enumerate(rng.choices(people, k=QUERIES)):
+            started, form = time.process_time(), FORMS[number % len(FORMS)]
+            context = memory.retrieve(form.format(person))
+            times.append(1000 * (time.process_time() - started))
+            found += [f"{person} lives in" in context.text] if form == FORMS[0] else []
+        facts = sum(map(len, memory._open[""].index.claims))
     return {
-        "facts": count,
+        "facts": facts,
         "sources": len(people),
-        **latency,
-        "store_ms_a_fact_at_a_tenth": round(marks[facts // 10], 2),
-        "store_ms_a_fact": round(marks[facts], 2),
-        "store_ratio": round(marks[facts] / marks[facts // 10], 2),
-        "open_seconds": round(opening, 1),
-        "file_mb": round(path.stat().st_size / 1e6),
+        "open_seconds": round(opening, 2),
+        "query_ms": round(float(np.median(times)), 1),
+        "query_ms_p95": round(float(np.quantile(times, 0.95)), 1),
         "found": float(np.mean(found)),
     }
-
-
-def one_fact_a_source(facts: int) -> dict[str, float]:
-    rng, noise, model = Random(1), np.random.default_rng(1), embedder()
-    people, passages = [f"{name(rng, 2)} {name(rng)}" for _ in range(facts // 4)], []
-    for number in range(facts):
-        fact = Fact(subject=rng.choice(people), relation=rng.choice(list(DEEDS)), object=rng.choice(GOODS))
-        text = f"{fact.subject} {fact.relation} {fact.object}."
-        source = Source(
-            text, id=str(number), section=str(number // 10), time=datetime(2020, 1, 1) + timedelta(number // 99)
-        )
-        passages.append(
-            Passage(source, (Span(text, 9, keys_of(fact.subject, fact.object), (), (fact,)),), (source.id,))
-        )
-    index, config = PassageIndex(model.dimension), complete({}, ())
-    index.add(passages, lambda texts: noise.standard_normal((len(texts), model.dimension), np.float32) / 20)
-    beliefs = Beliefs(index, config["storage"])
-
-    def retrieve(question: str) -> Any:
-        read = read_question(question, (), index, model)
-        return Retriever(read, beliefs, model).retrieve(config["retrieval"]).context()
-
-    return after_embedding(retrieve, questions(people, rng))
 
 
 def main() -> None:
     parser = arguments(__doc__, data=False)
     parser.add_argument("--facts", type=int, default=100_000)
+    parser.add_argument("--facts-a-source", type=int, choices=range(1, 5), default=4)
     parser.add_argument("--data", help="not used: the texts are generated")
-    facts = parser.parse_args().facts
-    with tempfile.TemporaryDirectory() as folder:
-        figures = stored(Path(folder) / "memory.db", facts)
-    figures |= {f"one_fact_a_source_{key}": value for key, value in one_fact_a_source(facts).items()}
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        figures = stored(path := Path(folder) / "memory.db", options.facts, options.facts_a_source)
+        figures = fresh.submit(queried, path).result() | figures
     publish(["figure", "value"], figures.items(), figures)
 
 
