@@ -52,7 +52,7 @@ def readings_on_disk() -> Iterator[None]:
         CACHE / "readings" / f"{blake2b(code, digest_size=8).hexdigest()}.pickle",
         shared_trial_cache().stage_cache,
     )
-    if path.exists():
+    if path.exists() and not stage_cache.results:
         stage_cache.results.update(pickle.loads(path.read_bytes()))
     before = sum(map(len, stage_cache.results.values()))
     try:

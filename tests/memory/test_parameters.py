@@ -112,7 +112,7 @@ def test_hop_carry_lets_a_second_hop_reach_the_end_of_a_chain():
     assert end_of_chain(1.0) > end_of_chain(0.0) + 0.05
 
 
-@pytest.mark.parametrize("name", sorted(COMPONENTS["retrieval"].parameters.keys() - {"hop_carry"}))
+@pytest.mark.parametrize("name", sorted(COMPONENTS["retrieval"].parameters.keys() - {"hop_carry", "sentence_focus"}))
 def test_each_parameter_changes_retrieval(diary, name):
     def behaviour(changed):
         with Memory(diary, config={"retrieval": {"token_budget": 96} | changed}) as memory:

@@ -26,17 +26,18 @@ def _choice(choices: Sequence[str], description: str) -> ParameterDef:
     return ParameterDef(type="choice", choices=list(choices), default=choices[0], description=description)
 
 
+# The defaults are those that `benchmarks.weights` chooses.
 SIGNAL_WEIGHTS = {
     "keyword_weight": _share(0.2, "BM25.", _BY_WORD),
     "semantic_weight": _share(0.4, "The nearness of the passage's embedding to the question's.", _BY_MEANING),
-    "sentence_weight": _share(0.2, "The same, for the passage's nearest statement.", _BY_MEANING),
+    "sentence_weight": _share(0.7, "The same, for the passage's nearest statement.", _BY_MEANING),
     "reply_weight": _share(0.2, "The same, for a question that the passage before it asks.", _BY_MEANING),
     "coverage_weight": _share(0.5, "The share of the question's words, or near words, in the passage.", _HYBRID),
     "neighbour_weight": _share(0.5, "The further share that its neighbours hold.", _HYBRID),
     "section_weight": _share(0.5, "The best match anywhere in its section.", _HYBRID),
-    "subject_weight": _share(0.3, "It is about something that the question names."),
+    "subject_weight": _share(0.8, "It is about something that the question names."),
     "author_weight": _share(0.4, "The question names its author."),
-    "role_weight": _share(0.4, "A person wrote it, or an assistant did and the question asks what that said."),
+    "role_weight": _share(1.0, "A person wrote it, or an assistant did and the question asks what that said."),
     "time_weight": _share(0.8, "It was written at, or speaks of, a time that the question names."),
     "date_weight": _share(0.3, "It holds a date, and the question asks for one."),
     "detail_weight": _share(0.2, "It holds names, and does not end by asking."),
@@ -52,8 +53,8 @@ RETRIEVAL = EvolvableComponent(
         ),
         "max_triples": _count(5, 50, 30, "The most lines in a context: triples, or excerpts of sentences."),
         "token_budget": _count(32, 8192, 512, "The most tokens in a context.", log=True),
-        "excerpt_tokens": _count(16, 1024, 160, "The most tokens taken from one passage.", log=True),
-        "sentence_focus": _share(0.5, "How far a passage's weaker sentences give way to the best of the next passage."),
+        "excerpt_tokens": _count(16, 1024, 256, "The most tokens taken from one passage.", log=True),
+        "sentence_focus": _share(0.3, "How far a passage's weaker sentences give way to the best of the next passage."),
         "min_relevance": _share(0.3, "What scores below this share of the best score is left out."),
         "synset_filter_strictness": _share(0.0, "0 matches the word, and 1 only the exact sense.", _BY_WORD),
         "search_method": _choice(("hybrid", "keyword", "semantic"), "Which signals of matching are used."),

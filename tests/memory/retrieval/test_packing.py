@@ -58,3 +58,20 @@ def test_hierarchical_packing_groups_facts_under_their_entity():
     ).text.splitlines()
     ana = lines.index("Ana:")
     assert sorted(lines[ana + 1 : ana + 3]) == ["- plays chess", "- plays the cello"]
+
+
+def test_with_focus_the_weak_sentences_of_the_best_passage_give_way_to_the_next_one():
+    filler = " ".join(f"Ferry {number} was late in the rain." for number in range(9))
+    sources = [f"Ana bought a violin in Porto. {filler}", f"The violin that Ana bought was dear. {filler}"]
+
+    def drawn_on(focus):
+        return len(recalled(sources, "Where did Ana buy a violin?", token_budget=48, sentence_focus=focus).sources)
+
+    assert (drawn_on(0.0), drawn_on(1.0)) == (1, 2)
+
+
+def test_a_hop_lifts_no_passage_above_the_best_match():
+    sources = ["Quill was written by Mara Voss.", "Edo Lind lives in Riga.", "Mara Voss lives in Tartu."]
+    first, second, *_ = recalled(sources, "Who wrote Quill, and where does she live?", hop_weight=1.0).excerpts
+    assert (first.sources, second.sources) == (("0",), ("2",))
+    assert first.score > second.score

@@ -22,7 +22,10 @@ _ASKS_WHEN = re.compile(r"^\W*when\b|\bwhen\W*$|\bhow long\b|\b(what|which) (yea
 _ASKS_WHO = re.compile(r"\W*who(se|m)?\b", re.I)
 _FIRST_PERSON = re.compile(r"\b(i|me|my|mine|myself|we|our|us)\b", re.I)
 _SAID_BY_YOU = re.compile(
-    r"\b(did you|you('ve|'d| have| had)? (\w+ly )?(\w+[^e\s]ed|said|told|gave|wrote|made|sent|came up))\b", re.I
+    r"\b(did you|you('ve|'d| have| had)? (\w+ly )?(\w+[^e\s]ed|said|told|gave|wrote|made|sent|came up))\b"
+    r"|\byour (\w+ )?(advice|answer|suggestion|recommendation|list|reply)s?\b|\bwe (discussed|talked about)\b"
+    r"|\b(previous|earlier|last) (chat|conversation)\b",
+    re.I,
 )
 _PAST = re.compile(r"\b(did|was|were|had)\b", re.I)
 _FORMER = re.compile(
@@ -41,7 +44,8 @@ class Question:
 
     `personal` is the vector of the question as its author would have put it, with "I" for the author's name.
     `about` is the time that it asks about: "former" is what has since been replaced, and "past" any other past.
-    `asks_machine` says that it asks what an assistant said. `quotes` are its fingerprints, whole and by paragraph.
+    `asks_machine` says that it asks what an assistant said, and `is_personal` that it has "I" in it. `quotes` are
+    its fingerprints, whole and by paragraph.
     `strange_names` says that it names something of which nothing is stored. `unrelated` is the embedding model's
     cosine for sentences that have nothing in common.
     """
@@ -58,6 +62,7 @@ class Question:
     asks_who: bool
     about: Literal["now", "past", "former"]
     asks_machine: bool
+    is_personal: bool
     quotes: tuple[int, ...]
     strange_names: bool
     unrelated: float
@@ -103,6 +108,7 @@ def read_question(
         asks_who=bool(_ASKS_WHO.match(text)),
         about="former" if is_past and _FORMER.search(text) else "past" if is_past or dates else "now",
         asks_machine=bool(_SAID_BY_YOU.search(text)),
+        is_personal=bool(_FIRST_PERSON.search(text)),
         quotes=tuple(map(fingerprint, [text, *text.split("\n\n")])),
         strange_names=any(term not in index.terms for term in capitalised),
         unrelated=_unrelated_cosine(embedder),

@@ -35,7 +35,7 @@ class Retriever:
     def retrieve(self, settings: Settings) -> Packed:
         if not (ranking := self.search.ranking(self.search.direct(settings), settings)):
             return Packed()
-        versions = self.versions.of(ranking[0][0])
+        versions = self.versions.of(ranking)
         ranking = self._led_by(versions, ranking)
         if settings["context_packing_strategy"] == "sentence_context":
             offered = self._excerpts(ranking, dict(versions), settings)
@@ -50,8 +50,8 @@ class Retriever:
 
     def history(self, settings: Settings) -> list[Revision]:
         """Every version of the best match, oldest first."""
-        direct = self.search.direct(settings)
-        versions = self.versions.of(int(direct.argmax())) if direct.any() else []
+        ranking = self.search.ranking(self.search.direct(settings), settings)
+        versions = self.versions.of(ranking) if ranking else []
         lines = [self._lines.sentences(passage, [span]) for passage, span in versions]
         return [
             Revision(
@@ -82,8 +82,6 @@ class Retriever:
             leaders = [order[-1], best]
         else:
             leaders = [best]
-        if len(order) > 1:  # A hop may have lifted an outdated version above the best match.
-            score = max(own for _, own in ranking)
         first = dict.fromkeys([*leaders, *self.search.quoted.tolist()], score)
         return [*first.items(), *((number, own) for number, own in ranking if number not in first)]
 

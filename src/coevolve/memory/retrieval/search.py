@@ -24,6 +24,9 @@ OUTDATED, QUOTED = 0.4, 0.999
 LEAST = 1e-6
 # A passage at 0.8 of the best score leads half as strongly: hops from a poor match mostly mislead.
 SHARPNESS = 3
+# However far a hop lifts a passage, it scores at most this share of the one ranked before it. Otherwise the sentences
+# of a guess would crowd out those of the best match.
+STEP_DOWN = 0.9
 # A name in more passages than this says nothing about any two of them.
 HUB = 2000
 # A link counts for more where the passage is about the name, and where it matches what is still unanswered.
@@ -65,7 +68,8 @@ class Search:
         scores = direct.copy()
         ranking = self._hops(direct, scores, settings) if settings["hop_weight"] else []
         rest = best_of(scores, RANKED, max(settings["min_relevance"], LEAST))
-        return ranking + list(zip(rest.tolist(), scores[rest].tolist(), strict=True))
+        ceiling = np.maximum(direct[rest], ranking[-1][1] if ranking else 1)
+        return ranking + list(zip(rest.tolist(), np.minimum(scores[rest], ceiling).tolist(), strict=True))
 
     def direct(self, settings: Settings) -> Scores:
         """Each passage's score before any hop. What replaced a passage scores at least as that one would have."""
@@ -103,7 +107,8 @@ class Search:
             score = float(scores[best])
             if score < max(settings["min_relevance"], LEAST):
                 break
-            ranking.append((best, score))
+            is_lifted = score > direct[best]
+            ranking.append((best, min(score, STEP_DOWN * ranking[-1][1]) if is_lifted else score))
             scores[best] = -1
             if self.index.spoken.values[best] and not settings["dialogue_hops"]:
                 continue

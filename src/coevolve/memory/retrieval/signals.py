@@ -18,6 +18,8 @@ NEAR_WORDS = 20
 BACK, TWO_BACK, AHEAD = 0.8, 0.6, 0.6
 # A second author in a question is mostly the one spoken to.
 LATER_AUTHOR = 0.4
+# What the wrong role costs a passage: more where the question says whose words it is about, by "I" or "you said".
+NAMED_ROLE, ANY_ROLE = 0.6, 0.4
 # People tell of a day mostly in the week after it, and sometimes just before.
 DAYS_AFTER, DAYS_BEFORE = 7.0, 2.0
 SPOKEN_OF = 0.3
@@ -163,7 +165,8 @@ def _named(question: Question, index: PassageIndex) -> dict[str, Scores]:
         subject[index.subjects[name]] += index.rarity(name)
     for place, name in reversed(list(enumerate(question.authors))):
         author[index.authors[name]] = LATER_AUTHOR if place else 1
-    role = (index.by_machine.values == question.asks_machine).astype(np.float32)
+    stake = np.float32(NAMED_ROLE if question.is_personal or question.asks_machine else ANY_ROLE)
+    role = (index.by_machine.values == question.asks_machine) * stake
     return {"subject_weight": np.minimum(subject, 1), "author_weight": author, "role_weight": role - role.max()}
 
 

@@ -6,6 +6,7 @@ evidence is weighed. That only orders them, newest first: both are shown, and ne
 
 import re
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from coevolve.memory.indexing.beliefs import StatementId
 from coevolve.memory.indexing.claims import SURE_ENOUGH
 from coevolve.memory.indexing.passages import Span
-from coevolve.memory.retrieval.search import LEAST, Search, best_of
+from coevolve.memory.retrieval.search import LEAST, Ranking, Search, best_of
 from coevolve.memory.retrieval.succession import CHANGE, Evidence, evidence_on, log_odds
 from coevolve.memory.words import terms
 
@@ -22,8 +23,19 @@ _FIRST_PERSON = re.compile(r"\b(i|my|me|we|our)\b", re.IGNORECASE)
 POOL = 64
 # Of those, this many are weighed: the most like the statement and the question. A chain has at most so many steps.
 CANDIDATES, STEPS = 6, 8
-# In log-odds. An outdated answer misleads, and a needless line costs few tokens, so doubt favours the later.
-LIKELY_ENOUGH = -1.0
+# In log-odds. An outdated answer misleads, and a needless line costs few tokens, so doubt favours the later statement.
+# Mistakes add up along a chain, so each further step needs more.
+FIRST_STEP, FURTHER_STEP = -1.5, -0.5
+# Two versions of one matter bear each other out. A near miss of the best match stands in for it if it has a likelier
+# version: one of this many passages, with this share of the best score.
+ANCHORS, NEAR_MISS = 3, 0.7
+
+
+class Chain(NamedTuple):
+    """The versions, oldest first, and the log-odds of the first link that was found."""
+
+    versions: list[StatementId]
+    odds: float
 
 
 class StatementVersions:
@@ -32,10 +44,17 @@ class StatementVersions:
     def __init__(self, search: Search) -> None:
         self._search, self._beliefs, self._index = search, search.beliefs, search.index
         self._asked = frozenset(search.question.terms)
-        self._chains: dict[int, list[StatementId]] = {}
+        self._chains: dict[int, Chain] = {}
 
-    def of(self, passage: int) -> list[StatementId]:
-        """Those of its statement that is nearest to the question, oldest first, with that one among them."""
+    def of(self, ranking: Ranking) -> list[StatementId]:
+        """Those of the statement that best answers the question, oldest first, with that one among them."""
+        chain, least = self._chain_of(ranking[0][0]), NEAR_MISS * ranking[0][1]
+        if chain.odds >= FURTHER_STEP or len(self._search.quoted):
+            return chain.versions
+        others = (self._chain_of(passage) for passage, score in ranking[1:ANCHORS] if score >= least)
+        return next((other for other in others if other.odds >= FURTHER_STEP), chain).versions
+
+    def _chain_of(self, passage: int) -> Chain:
         if passage not in self._chains:
             spans = self._index.spans(passage)
             nearest = int(self._search.nearness[spans.start : spans.stop].argmax())
@@ -58,16 +77,19 @@ class StatementVersions:
                 found[each] = evidence_on(self._row(pair[0]), self._row(pair[1]), self._search)
         return found
 
-    def _chain(self, statement: StatementId) -> list[StatementId]:
-        chain = [statement]
+    def _chain(self, statement: StatementId) -> Chain:
+        chain, links = [statement], []
         for later in (True, False):
-            for _ in range(STEPS):
+            for step in range(STEPS):
                 end = chain[-1 if later else 0]
-                found = (self._successor(end) if later else self._predecessor(end)) or self._likely(end, later=later)
-                if found is None or any(found.passage == each.passage for each in chain):
+                sure = self._successor(end) if later else self._predecessor(end)
+                found, odds = (sure, np.inf) if sure else self._likeliest(end, later=later)
+                least = FIRST_STEP if later and not step else FURTHER_STEP
+                if found is None or odds < least or any(found.passage == each.passage for each in chain):
                     break
                 chain.insert(len(chain) if later else 0, found)
-        return chain
+                links.append(odds)
+        return Chain(chain, links[0] if links else -np.inf)
 
     def _successor(self, statement: StatementId) -> StatementId | None:
         found = self._beliefs.replaced.get(statement)
@@ -79,11 +101,11 @@ class StatementVersions:
         allowed = [each for each in earlier if self._search.allowed[each.passage]]
         return max(allowed, key=lambda each: self._beliefs.age[each.passage], default=None)
 
-    def _likely(self, statement: StatementId, *, later: bool) -> StatementId | None:
+    def _likeliest(self, statement: StatementId, *, later: bool) -> tuple[StatementId | None, float]:
         if self._beliefs.settings["on_conflict"] != "latest_wins" or not self._index.passage(statement.passage).is_note:
-            return None
-        odds = {each: log_odds(evidence) for each, evidence in self.candidates(statement, later=later).items()}
-        return max((each for each in odds if odds[each] > LIKELY_ENOUGH), key=odds.__getitem__, default=None)
+            return None, -np.inf
+        odds = [(each, log_odds(evidence)) for each, evidence in self.candidates(statement, later=later).items()]
+        return max(odds, key=lambda pair: pair[1], default=(None, -np.inf))
 
     def _may_replace(self, earlier: StatementId, later: StatementId) -> bool:
         """Two people can update a matter that they share, by saying that it changed, but not each other's own."""
