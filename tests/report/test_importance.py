@@ -75,7 +75,7 @@ def test_parameters_that_moved_together_give_no_claim():
     assert not importance("score", configs, np.array([config["b"] for config in configs]), np.ones(60)).effects
 
 
-def test_an_idle_parameter_that_marks_a_family_is_not_named():
+def test_idle_parameters_that_mark_families_are_not_named():
     """Where the checkerboard is high, `c` mostly is too, but configurations that differ in `c` alone score alike."""
     parents, _ = drawn(100)
     high = [(int(9 * each["a"]) + int(9 * each["b"])) % 2 for each in parents]
@@ -85,7 +85,7 @@ def test_an_idle_parameter_that_marks_a_family_is_not_named():
         for child in range(5)
     ]
     configs, scores = zip(*families, strict=True)
-    assert "c" not in named(importance("score", configs, np.array(scores), np.ones(500)))
+    assert set(named(importance("score", configs, np.array(scores), np.ones(500)))) <= {"a", "b"}
 
 
 def test_few_configurations_give_no_claim():

@@ -22,6 +22,8 @@ FEWEST, MOST, MOST_OBJECTIVES = 15, 250, 3
 DECISIVE = 4.0
 # A search repeats most values of a parent, so a surrogate that misfits can show a small effect that is not there.
 NEGLIGIBLE = 0.08
+# Scores that differ by less than this share of their range are alike.
+TIE = 1e-3
 ROUNDS, MOST_LISTED = 20, 6
 
 Values = Mapping[str, Json]
@@ -87,7 +89,8 @@ def importance(objective: str, configs: Sequence[Values], scores: Array, weights
     names = dict.fromkeys(name for config in configs for name in config)
     columns = {name: [config.get(name) for config in configs] for name in names}
     factors = {name: factor for name, values in columns.items() if (factor := Factor.of(values, scores))}
-    fit = Regression(factors, scores, weights).best_fit()
+    shares = _shares(list(factors.values()), scores)
+    fit = Regression(factors, scores, weights, shares).best_fit()
     told = _told(fit)
     if not told:
         return Importance(
@@ -98,6 +101,22 @@ def importance(objective: str, configs: Sequence[Values], scores: Array, weights
     named = {effect.parameter for effect in told}
     note = f"From {len(configs)} configurations, by a fit that explains {fit.explained:.0%} of their variance."
     return Importance(objective, note, told, [name for name in factors if name not in named])
+
+
+def _shares(factors: Sequence[Factor], scores: Array) -> Array:
+    """Configurations that score alike and agree in most parameters are a family, and count as one observation.
+
+    Otherwise a fit that merely passes through a few parents would seem borne out by all their children.
+    """
+    levels = np.array([factor.levels for factor in factors]).reshape(len(factors), len(scores))
+    families = np.full(len(scores), -1)
+    for first in range(len(scores)):
+        if families[first] < 0:
+            alike = np.abs(scores - scores[first]) <= TIE * np.ptp(scores)
+            related = 2 * (levels == levels[:, [first]]).sum(axis=0) > len(factors)
+            families[alike & related & (families < 0)] = families[first] = first
+    shares: Array = 1 / np.bincount(families)[families]
+    return shares
 
 
 def _told(fit: Fit) -> list[Effect]:

@@ -88,11 +88,13 @@ def _best_split(levels: Levels, scores: Array, count: int) -> int:
 
 
 class Regression:
-    """Scores by configuration. A score's `weight` is its precision, relative to the others'."""
+    """Scores by configuration. A score's `weight` is its precision, relative to the others'. Its `share` is how much
+    of an independent observation it is."""
 
-    def __init__(self, factors: dict[str, Factor], scores: Array, weights: Array) -> None:
+    def __init__(self, factors: dict[str, Factor], scores: Array, weights: Array, shares: Array) -> None:
+        self.count = float(shares.sum())
         self.factors, self.observed = factors, scores
-        self._weights = weights / weights.mean()
+        self._weights = weights * shares / np.average(weights, weights=shares)
         self.scores = self._centred(scores[:, None])[:, 0]
         self._columns: dict[Term, Array] = {}
         self._fits: dict[frozenset[Term], Fit] = {}
@@ -157,13 +159,13 @@ class Fit:
         projected, total = self._axes.T @ (design.T @ scores), float(scores @ scores)
         precisions = np.maximum(eigenvalues, 0) + 1 / PRIOR_VARIANCES[:, None]
         residuals = np.maximum(total - (projected**2 / precisions).sum(axis=1), 0) + NOISE_FLOOR * total
-        evidences = -np.log(precisions * PRIOR_VARIANCES[:, None]).sum(axis=1) - (len(scores) - 1) * np.log(residuals)
+        evidences = -np.log(precisions * PRIOR_VARIANCES[:, None]).sum(axis=1) - (regression.count - 1) * np.log(residuals)
         best = int(evidences.argmax())
         cost = sum(COSTS.get(term.basis, MAIN_COST) for term in terms)
         self.evidence = float(evidences[best]) / 2 - cost
         self.explained = max(0.0, 1 - float(residuals[best]) / total)
         self._mean = projected / precisions[best]
-        self._deviations = np.sqrt(residuals[best] / (len(scores) - 1) / precisions[best])
+        self._deviations = np.sqrt(residuals[best] / (regression.count - 1) / precisions[best])
 
     @cached_property
     def names(self) -> list[str]:
