@@ -6,6 +6,7 @@ import pytest
 
 from coevolve.report.charts import MOST_CANDIDATES
 from coevolve.report.server import LiveView
+from coevolve.report.summary import ending
 from coevolve.report.words import plain
 from coevolve.store.reader import Reader
 from tests.support.journals import HOSTILE, MadeUpRun
@@ -24,6 +25,22 @@ def test_the_page_opens_with_the_answer(tmp_path, visit):
     assert page.inner_text("#changed .added").startswith("+LEVEL")
     assert "the reply was cut off" in page.inner_text("#failures")
     assert page.locator("#history svg").count() == page.locator("#grids table").count() == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("change.patch", "--- a/shop.py\n+++ b/shop.py\n@@ -1 +1 @@\n-slow()\n+quick()\n"),
+        ("test_evolved.py", "quick()\n"),
+    ],
+)
+def test_a_repository_run_shows_the_file_that_it_delivers(tmp_path, visit, name, text):
+    MadeUpRun(tmp_path).grow(2).finish({name: text})
+    changed = visit(written(tmp_path)).inner_text("#changed")
+    with Reader.open(tmp_path) as reader:
+        printed = "\n".join(line for _, line in ending(reader, tmp_path))
+    assert f"best/{name}" in changed
+    assert all("quick()" in each and "LEVEL" not in each for each in (changed, printed))
 
 
 def test_a_click_in_the_lineage_shows_the_text_the_diff_and_the_exchange(tmp_path, visit):

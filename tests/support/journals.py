@@ -74,12 +74,12 @@ class MadeUpRun:
         self.journal.add_trials("scorer", generation, {Meeting(candidate, "case"): trial})
         return Scored(candidate, Fitness("panel", generation + level), (rng.random(), rng.random()))
 
-    def finish(self):
+    def finish(self, files=()):
         text, population, info = self.text, self.populations[self.lead], self.tracks[0]
         figures = {"before": 0.5, "after": 0.75, "gain": 0.25, "low": 0.125, "high": 0.375}
         example = CounterExample(call=text, expected=text, got=text, program=self.start, generation=1)
         conclusion = Conclusion(
-            verdict=Verdict(kind="improved", reason=text, measure=text, cases=40, **figures),
+            verdict=Verdict(kind="improved", reason=text, measure=text, cases=40, untried=(text,), **figures),
             best=population[0].candidate.id,
             start=self.start,
             objectives={text: 0.75},
@@ -87,6 +87,7 @@ class MadeUpRun:
             counter_examples=self.counter_examples or [example],
             tables=[Table(title=text, columns=[text, "share"], rows=[[text, 0.5]], note=text, heat=True)],
             facts={text: text},
+            files=dict(files),
         )
         self.journal.set_meta(conclusion=asdict(conclusion), stop_reason="converged")
         self.journal.close()

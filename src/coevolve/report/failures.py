@@ -17,6 +17,7 @@ CAUSES = {
     "load": "it does not load",
     "missing_metric": "a metric is missing",
     "no_answer": "the reply holds no answer",
+    "no_difference": "no breaking input was found",
     "not_allowed": "the anchor refuses the output",
     "not_finite": "the score is not finite",
     "syntax": "the reply does not compile",

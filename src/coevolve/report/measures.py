@@ -34,6 +34,9 @@ def measure_of(info: TrackInfo) -> Measure:
         return Measure(info.measure or (names[0] if len(names) == 1 else "score"), "configuration", note, TRAINING)
     if info.name == "prompt":
         return Measure(info.measure or "mean gain", "prompt", "What the programs written with a prompt gained.")
+    if names == ["killed"]:
+        note = "Mutants are small faults put into the code. These are the ones that the project's own tests miss."
+        return Measure(info.measure or names[0], "test set", note, form=percent)
     if info.name == "evaluator":
         note = "An evaluator is a set of tests. It scores high while it breaks the best programs, and else near 0."
         if names == ["killed"]:
@@ -42,7 +45,7 @@ def measure_of(info: TrackInfo) -> Measure:
     if names == ["combined_score"]:
         return Measure(info.measure or names[0], info.name, "As your evaluator reports it.", EXTERNAL)
     name, form = _program_measure(names)
-    note = "The tests evolve too, so only the held-out cases compare one generation with another."
+    note = "The tests evolve too, so scores on them do not compare one generation with another."
     return Measure(info.measure or name, info.name, note, CURRENT_TESTS, form)
 
 
@@ -61,5 +64,7 @@ def verdict_basis(verdict: Verdict, lead: TrackInfo, *, tested: bool) -> str:
         return ""
     if measure_of(lead).seen == EXTERNAL:
         return f"The start → the champion, each run {counted(verdict.cases, 'more time')} by your evaluator."
+    if [objective.name for objective in lead.objectives] == ["speedup"]:
+        return f"The start → the champion, both timed at the end, on {counted(verdict.cases, 'case')}."
     kind = "fresh case" if lead.syntax else "test case" if tested else "held-out case"
     return f"The start → the champion, both measured at the end, on {counted(verdict.cases, kind)}."

@@ -9,7 +9,7 @@ from coevolve.core.fitness import Scored
 from coevolve.core.generation import GenerationStats, TrackInfo
 from coevolve.core.usage import Usage
 from coevolve.report.candidates import best_id, fitness_of, track_named
-from coevolve.report.changes import Changes, changes
+from coevolve.report.changes import Changes, changes, delivered
 from coevolve.report.failures import CaseFailure, FailedAttempt, FailureGroup, by_cause, case_failures, failed_attempts
 from coevolve.report.grids import Grid, grid
 from coevolve.report.importance import Importance, importances
@@ -98,7 +98,7 @@ class RunReport:
         if len(objectives) > 1 and measure.seen != CURRENT_TESTS:
             figures |= {name: number(value) for name, value in objectives.items()}
         listed = [f"{name} {value}" for name, value in figures.items()]
-        return ", ".join([*listed, measure.seen]) if len(listed) > 1 else f"{listed[0]} {measure.seen}"
+        return ", ".join([*listed, measure.seen]) if len(listed) > 1 else f"{listed[0]} {measure.seen}".rstrip()
 
 
 def report_of(reader: Reader) -> RunReport:
@@ -121,7 +121,7 @@ def report_of(reader: Reader) -> RunReport:
         seconds=lead.history[-1].seconds if lead.history else 0.0,
         usage=reader.usage(),
         warnings=list(reader.warnings().values()),
-        changes=changes(start, best, finished=concluded is not None),
+        changes=delivered(conclusion.files) or changes(start, best, finished=concluded is not None),
         importances=importances(reader, lead.info, configurations, lead.comparable) if configurations else (),
         case_failures=on_cases,
         attempts=attempts,

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from coevolve.core.conclusion import Conclusion
 from coevolve.core.text import clipped
 from coevolve.report import words
-from coevolve.report.changes import changes
+from coevolve.report.changes import changes, delivered
 from coevolve.report.charts import LINKS_A_CAUSE, page_data
 from coevolve.report.model import report_of
 from coevolve.store.reader import Reader
@@ -37,7 +37,7 @@ def card(reader: Reader, conclusion: Conclusion) -> str:
     template = environment(html=True).get_template("card.html.jinja")
     return template.render(
         verdict=conclusion.verdict,
-        changes=changes(start, best, finished=True),
+        changes=delivered(conclusion.files) or changes(start, best, finished=True),
         warnings=reader.warnings().values(),
         usage=reader.usage(),
         report=str(reader.path.with_name("report.html")),

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
+from coevolve.core.conclusion import Conclusion
 from coevolve.core.identity import Json
 from coevolve.core.text import clipped
-from coevolve.report.candidates import best_id, changed_values, diff, text_of
+from coevolve.report.candidates import best_id, changed_values
+from coevolve.report.changes import changes, delivered
 from coevolve.report.words import STOP_REASONS, change, counted, duration, headline, spend, tone
 from coevolve.store.reader import Reader
 
@@ -55,9 +57,8 @@ def ending(reader: Reader, folder: Path) -> Iterator[tuple[str, str]]:
     for each in conclusion.counter_examples[:MOST_EXAMPLES]:
         call, got, expected = (clipped(text, VALUE_CHARACTERS) for text in (each.call, each.got, each.expected))
         yield "", f"  {call} gave {got}, expected {expected}"
-    if conclusion.best and conclusion.start != conclusion.best:
+    if lines := list(_changes(reader, conclusion)):
         yield "heading", "What changed" if conclusion.start else "The best, written with no seed"
-        lines = list(_changes(reader, conclusion.start, conclusion.best))
         yield from lines[:MOST_LINES]
         if len(lines) > MOST_LINES:
             yield "", f"  and {counted(len(lines) - MOST_LINES, 'more line')} in the report"
@@ -69,14 +70,13 @@ def ending(reader: Reader, folder: Path) -> Iterator[tuple[str, str]]:
     yield "", f"Report: {folder / 'report.html'}"
 
 
-def _changes(reader: Reader, start: str | None, best: str) -> Iterator[tuple[str, str]]:
-    if start is None:
-        yield from (("", f"  {line}") for line in text_of(reader.candidate(best)).splitlines())
-        return
-    before, after = reader.candidate(start), reader.candidate(best)
-    if after.normalised is None:
-        for name, old, new in changed_values(before, after):
+def _changes(reader: Reader, conclusion: Conclusion) -> Iterator[tuple[str, str]]:
+    start, best = (reader.candidate(each) if each else None for each in (conclusion.start, conclusion.best))
+    if start and best and best.normalised is None:
+        for name, old, new in changed_values(start, best):
             yield "", f"  {name}: {clipped(old, VALUE_CHARACTERS)} → {clipped(new, VALUE_CHARACTERS)}"
-    else:
-        for line in diff(before, after).split("\n")[2:]:
-            yield {"+": "added", "-": "removed"}.get(line[:1], ""), f"  {line}"
+        return
+    changed = delivered(conclusion.files) or changes(start, best, finished=True)
+    yield from (("", f"  {line}") for line in changed.text.splitlines())
+    for _, diff in changed.diffs:
+        yield from (({"+": "added", "-": "removed"}.get(line[:1], ""), f"  {line}") for line in diff.split("\n")[2:])

@@ -159,7 +159,9 @@ class Fit:
         projected, total = self._axes.T @ (design.T @ scores), float(scores @ scores)
         precisions = np.maximum(eigenvalues, 0) + 1 / PRIOR_VARIANCES[:, None]
         residuals = np.maximum(total - (projected**2 / precisions).sum(axis=1), 0) + NOISE_FLOOR * total
-        evidences = -np.log(precisions * PRIOR_VARIANCES[:, None]).sum(axis=1) - (regression.count - 1) * np.log(residuals)
+        evidences = -np.log(precisions * PRIOR_VARIANCES[:, None]).sum(axis=1) - (regression.count - 1) * np.log(
+            residuals
+        )
         best = int(evidences.argmax())
         cost = sum(COSTS.get(term.basis, MAIN_COST) for term in terms)
         self.evidence = float(evidences[best]) / 2 - cost
