@@ -4,11 +4,14 @@ import json
 import os
 import random
 import shlex
+import shutil
 import sqlite3
 import subprocess
+import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,7 +24,9 @@ from coevolve.core.errors import InputError
 from coevolve.store.reader import Reader
 from tests.support.chat_server import Call, ChatServer, Fail, Say, chat_server
 from tests.support.engine import record
+from tests.support.paths import ROOT
 
+TASKS = ("three tracks", "tuning", "goal tests", "goal fast")
 FAILING_SHARE = 0.3
 ASKING_PIPELINE = """def answer(config, case, run):
     reply = run.ask(f"Rate {config['knobs']['x0']:.1f} for {case['id']}.")
@@ -30,7 +35,14 @@ ASKING_PIPELINE = """def answer(config, case, run):
 
 
 def patient(call: Call) -> Say:
-    return Say(workload.by_request(call), seconds=random.uniform(0, 0.04))
+    reply = scripts(call) if call.body["model"] == "scripts" else workload.by_request(call)
+    return Say(reply, seconds=random.uniform(0, 0.04))
+
+
+def scripts(call: Call) -> str:
+    """An evaluator for the example repository. Equal requests get equal replies."""
+    script = f"import textstats\ntextstats.shorten('ab cd ef', {random.Random(call.text).randrange(10)})"
+    return f"```python\ndef cases(rng):\n    yield {script!r}\n```"
 
 
 def failing(call: Call) -> Say | Fail:
@@ -39,11 +51,12 @@ def failing(call: Call) -> Say | Fail:
 
 @dataclass
 class Subject:
-    """A task, and the unbroken run that all others must match."""
+    """A task, and the unbroken run that all others must match. Where the search is `timed`, only its result must."""
 
     name: str
     task: Path
     server: ChatServer
+    timed: bool = False
     whole: Path = field(init=False)
     searching: tuple[float, float] = field(init=False)
 
@@ -63,6 +76,9 @@ class Subject:
         return subprocess.Popen(self.command(out), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
     def matches(self, out: Path) -> bool:
+        if self.timed:
+            mine, whole = (folder / "best" / "change.patch" for folder in (out, self.whole))
+            return mine.exists() and mine.read_text() == whole.read_text()
         return record(out) == record(self.whole)
 
 
@@ -136,17 +152,40 @@ def refuses_a_read_only_folder(subject: Subject, disk: Path) -> bool:
     return done.returncode == 2 and "cannot hold a run" in done.stderr and len(subject.server.calls) == calls
 
 
-def subjects(root: Path, server: ChatServer) -> list[Subject]:
+def repository_task(folder: Path, **keys: object) -> Path:
+    repository = shutil.copytree(ROOT / "examples" / "repository", folder.with_name(f"{folder.name}-repository"))
+    subprocess.run(["git", "init", "-q", repository], check=True)
+    task = {"kind": "repository", "repository": str(repository), "python": sys.executable, **keys}
+    return workload.written(folder, {"coevolve.yaml": json.dumps(task)})
+
+
+def subjects(root: Path, server: ChatServer, only: Sequence[str]) -> list[Subject]:
     three = workload.program_task(root / "three", server.url, three_tracks=True, max_generations=8, lag=1)
     keys = {"models": {"default": server.spec()}, "search": {"max_generations": 8, "patience": None}}
     tuning = workload.tuning_task(root / "tuning", cases=30, pipeline=ASKING_PIPELINE, keys=keys)
-    return [Subject("three tracks", three, server), Subject("tuning", tuning, server)]
+    tests = repository_task(
+        root / "tests",
+        target="textstats/layout.py:shorten",
+        goal="tests",
+        mutants=12,
+        models={"evaluator": {"name": "openai:scripts", "base_url": server.url}},
+        search={"max_generations": 2},
+    )
+    fast = repository_task(
+        root / "fast",
+        target="textstats/document.py:Document.keywords",
+        workload=str(ROOT / "examples" / "repository" / "workload.py"),
+        search={"max_generations": 2},
+    )
+    tasks = dict(zip(TASKS, (three, tuning, tests, fast), strict=True))
+    return [Subject(name, tasks[name], server, timed=tasks[name] == fast) for name in only]
 
 
 def main() -> None:
     parser = arguments(__doc__, data=False)
     parser.add_argument("--kills", type=int, default=100)
-    kills, rng, rows, total = parser.parse_args().kills, random.Random(0), [], Counter()
+    parser.add_argument("--only", nargs="+", choices=TASKS, default=TASKS)
+    options, rng, rows, total = parser.parse_args(), random.Random(0), [], Counter()
     counts = ("kills", "runs", "identical", "bought_again", "orphans", "unsound")
     checks = {
         "failing_calls": survives_failing_calls,
@@ -157,9 +196,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, chat_server(patient) as server:
         root = Path(scratch)
         os.environ["TMPDIR"] = scratch
-        for subject in subjects(root, server):
+        for subject in subjects(root, server, options.only):
             tally: Counter[str] = Counter()
-            while (due := kills // 2 - tally["kills"]) > 0:
+            while (due := options.kills // len(options.only) - tally["kills"]) > 0:
                 tally.update(killed_and_resumed(subject, root / f"{subject.name}-{tally['runs']}", rng, min(due, 3)))
             held = {name: check(subject, root / f"{subject.name}-{name}") for name, check in checks.items()}
             rows.append([subject.name, *(tally[name] for name in counts), *held.values()])
