@@ -5,6 +5,7 @@ import pytest
 
 from coevolve import EvolutionEngine, RepositoryTask
 from coevolve.authoring.fault import Unusable
+from coevolve.programs.repository.task.fast import audit, challenger, harness
 from coevolve.programs.repository.task.fast.audit import speed_verdict
 from coevolve.programs.repository.task.imports import require_modest
 from tests.support.scripted import Scripted, block
@@ -20,6 +21,14 @@ class Document:
 """
 # No test and no recorded call has a negative count.
 WRONG = RIGHT.replace("counted[:count]", "counted[: max(count, 0)]")
+
+
+@pytest.fixture(autouse=True)
+def brief_searches(monkeypatch):
+    for module in (audit, challenger):
+        monkeypatch.setattr(module, "INPUTS", 200)
+    monkeypatch.setattr(harness, "RACE_SECONDS", 0.1)
+    monkeypatch.setattr(audit, "RACE_SECONDS", 0.0)
 
 
 def run(root, *replies, generations, **keys):

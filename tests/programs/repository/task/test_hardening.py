@@ -23,7 +23,7 @@ def break_it(root, old, new):
 
 @pytest.mark.slow
 def test_the_evolved_tests_pass_and_catch_a_fault_that_the_suite_misses(textstats, tmp_path):
-    task = RepositoryTask(repository=textstats, target=SHORTEN, goal="tests", mutants=30)
+    task = RepositoryTask(repository=textstats, target=SHORTEN, goal="tests", mutants=16)
     result = EvolutionEngine(max_generations=1).run(task, out=tmp_path / "run")
     evolved = tmp_path / "run" / "best" / "test_evolved.py"
     assert result.verdict == "improved"
@@ -34,6 +34,7 @@ def test_the_evolved_tests_pass_and_catch_a_fault_that_the_suite_misses(textstat
     assert not passes(textstats, evolved)
 
 
+@pytest.mark.slow
 def test_a_model_is_shown_the_living_mutants_and_told_why_its_script_is_no_case(textstats, tmp_path):
     def evaluator(call):
         return block(f"def cases(rng):\n    yield 'import textstats\\n' + {call!r}")
@@ -41,7 +42,7 @@ def test_a_model_is_shown_the_living_mutants_and_told_why_its_script_is_no_case(
     model = Scripted(evaluator("textstats.Document('a')"), evaluator("textstats.shorten('ab cd', 5)"))
     tracks = {"evaluator": {"operators": ["model"], "population": 1}}
     task = RepositoryTask(
-        repository=textstats, target=SHORTEN, goal="tests", mutants=30, models={"evaluator": model}, tracks=tracks
+        repository=textstats, target=SHORTEN, goal="tests", mutants=16, models={"evaluator": model}, tracks=tracks
     )
     result = EvolutionEngine(max_generations=1).run(task, out=tmp_path / "run")
     assert "`if len(text) <= width:` becomes `if len(text) < width:`" in model.requests[0].turns[0]

@@ -89,7 +89,7 @@ class RepositoryHarness:
         subject = self.anchor.subject
         if not subject.survey.tests or source == subject.target.source:
             return Trial()
-        project, seconds = with_source(subject.project, subject.target, source), 10 * subject.survey.test_seconds + 20
+        project, seconds = with_source(subject.project, subject.target, source), 4 * subject.survey.test_seconds + 5
         run = run_tests(project, subject.survey.tests, stop_at_failure=True, seconds=seconds)
         for test, message in run.failed.items():
             return Trial("tests", feedback=abbreviated(f"{test} fails: {message}"))
