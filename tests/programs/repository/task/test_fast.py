@@ -7,7 +7,10 @@ from coevolve import EvolutionEngine, RepositoryTask
 from coevolve.authoring.fault import Unusable
 from coevolve.programs.repository.task.fast import audit, challenger, harness
 from coevolve.programs.repository.task.fast.audit import speed_verdict
+from coevolve.programs.repository.task.fast.editing import edits
 from coevolve.programs.repository.task.imports import require_modest
+from coevolve.programs.repository.task.target import Target
+from tests.support.paths import ROOT
 from tests.support.scripted import Scripted, block
 
 KEYWORDS = "textstats/document.py:Document.keywords"
@@ -79,6 +82,14 @@ def test_the_champion_must_pass_tests_that_never_call_it(textstats):
     assert result.verdict == "no_gain_shown"
     assert "test_it_is_there" in result.evidence.reason
     assert any("test_red fails" in warning for warning in result.warnings)
+
+
+def test_built_in_edits_are_those_that_can_save_time():
+    path = "textstats/document.py"
+    target = Target.find(path, "Document.keywords", (ROOT / "examples" / "repository" / path).read_bytes())
+    made = {each.operator: each.source for each in edits(target, target.excerpt)}
+    assert made.keys() == {"count", "set"}
+    assert made["count"].startswith("from collections import Counter")
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from coevolve.programs.repository.task.anchor import MISUSE, Anchor, counts
 from coevolve.programs.repository.task.patch import with_source
 
 SECONDS_AN_INPUT = 0.01  # Bounds the search of a dear function. That of a cheap one ends at its count, and repeats.
+LONGEST_SEED = 2000
 INPUTS_A_SEED, OWN_SEEDS, COVERING = 4, 40, 12
 
 
@@ -37,6 +38,8 @@ def attack(anchor: Anchor, source: str, extra: Sequence[Script], *, seed: int, i
     recording = _sample(subject.recording, inputs // INPUTS_A_SEED)
     recorded = {case.script.text for case in recording.cases}
     known = [*extra, *(Script.parse(text) for text in subject.survey.scripts[:OWN_SEEDS] if text not in recorded)]
+    if any(case.reaches for case in recording.cases):
+        known = [script for script in known if len(script.text) <= LONGEST_SEED]
     findings: list[Finding] = []
     try:
         with DifferentialSearch(subject.project, head, recording, seed, known) as search:
@@ -57,8 +60,9 @@ def attack(anchor: Anchor, source: str, extra: Sequence[Script], *, seed: int, i
 
 
 def _sample(recording: Recording, most: int) -> Recording:
-    """A short search would otherwise be spent on replaying what the tests do."""
-    reaching, others = ([case for case in recording.cases if case.reaches == wanted] for wanted in (True, False))
+    """A short search would otherwise be spent on replaying what the tests do, and on the workload's large inputs."""
+    cases = [case for case in recording.cases if len(case.script.text) <= LONGEST_SEED]
+    reaching, others = ([case for case in cases if case.reaches == wanted] for wanted in (True, False))
     return replace(recording, cases=[*reaching[:most], *others[: most // 2]])
 
 

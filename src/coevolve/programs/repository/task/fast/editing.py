@@ -21,6 +21,7 @@ from coevolve.search.parts import Operator, Slot
 
 # Deleting or moving a statement of maintained code is faster only where it is wrong, and a cache outlives the call.
 SPEED_EDITS = ("set", "count", "hoist", "shortcut")
+_LOOPS = (ast.For, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,10 @@ class SpeedEditor(Operator):
 def edits(target: Target, program: str) -> list[Variant]:
     """The likeliest first."""
     source, found = ParsedSource(program), []
+    once = list(_outermost_iterables(source))
     for edit in sorted(neighbourhood(program, Random(0), speed=True), key=lambda edit: -edit.weight):
-        if edit.operator in SPEED_EDITS and compiles(text := source.apply(edit.splices)):
+        is_idle = edit.operator == "hoist" and any(low <= edit.splices[-1][0] < high for low, high in once)
+        if edit.operator in SPEED_EDITS and not is_idle and compiles(text := source.apply(edit.splices)):
             text = _imports_on_top(text, program)
             try:
                 spliced(target, text)
@@ -69,6 +72,16 @@ def edits(target: Target, program: str) -> list[Variant]:
                 continue
             found.append(Variant(text, edit.operator))
     return found
+
+
+def _outermost_iterables(source: ParsedSource) -> Iterator[tuple[int, int]]:
+    """Their spans. They are worked out once as it is, so hoisting from them could win only by noise."""
+    for node in ast.walk(source.tree):
+        if isinstance(node, _LOOPS) and not any(isinstance(each, _LOOPS) for each in source.ancestors(node)):
+            if isinstance(node, ast.For):
+                yield source.span(node.iter)
+            elif not isinstance(node, ast.While):
+                yield source.span(node.generators[0].iter)
 
 
 def _imports_on_top(text: str, parent: str) -> str:
