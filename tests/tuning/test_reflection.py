@@ -302,3 +302,13 @@ def test_rewrites_that_only_change_the_luck_seldom_get_a_gain_claimed(tmp_path):
     task = task_of(pipeline, budget={"trials": 150})
     verdicts = [EvolutionEngine(seed=seed).run(task, out=tmp_path / str(seed)).verdict for seed in range(60)]
     assert fmean(verdict == "improved" for verdict in verdicts) <= 0.07
+
+
+@pytest.mark.parametrize("budget", [{}, {"trials": 40}])
+def test_a_prompt_is_tuned_with_no_cases(tmp_path, budget):
+    async def pipeline(config):
+        return min(3, config["c"]["p"].count("more"))
+
+    keys = {"components": {"c": {"parameters": {"p": PROMPT}}}, "models": {"prompt": learner}, "budget": budget}
+    result = EvolutionEngine(max_generations=1).run(TuneTask(pipeline=pipeline, **keys), out=tmp_path)
+    assert (result.best_config["c"]["p"], result.verdict) == ("Start more more more", "improved")
