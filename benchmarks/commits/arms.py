@@ -101,16 +101,19 @@ def crosshair(base: Project, head: Project, row: dict, seconds: float, seed: int
     python = Interpreter.find(peer_python("crosshair", CROSSHAIR, *REQUIREMENTS), head.root)
     driver = Path(__file__).with_name("with_crosshair.py").read_bytes()
     files = {"with_crosshair.py": driver, **{f".before/{path}": content for path, content in base.files.items()}}
-    share, claimed = seconds / len(row["functions"]), False
+    share, claimed, errors = seconds / len(row["functions"]), False, []
     for path, name in (each.split(":") for each in row["functions"]):
         module = base.layout.module(path)
         arguments = ["with_crosshair.py", module, name, str(share), *base.layout.roots]
-        output = run_here(replace(head, python=python).command(arguments, files=files, seconds=share + 5)).stdout
+        done = run_here(replace(head, python=python).command(arguments, files=files, seconds=2 * share + 10))
+        output = done.stdout
+        if done.status != "timeout" and not re.search(r"^(Given|No differences found)", output, re.MULTILINE):
+            errors.append((output + done.stderr).strip()[-500:])
         given = re.findall(r"^Given: \((.*)\),$", output, re.MULTILINE)
         claimed |= bool(given)
         if _replays(base, head, module, name, given[:20]):
             return {"found": True, "claimed": True}
-    return {"found": False, "claimed": claimed}
+    return {"found": False, "claimed": claimed} | ({"error": errors[0]} if errors else {})
 
 
 def _replays(base: Project, head: Project, module: str, name: str, given: list[str]) -> bool:
