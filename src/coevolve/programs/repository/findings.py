@@ -21,6 +21,7 @@ NEW_API = "it uses what the base does not have"
 UNUSUAL = "no test or hint uses such a value"
 MOST_OF_A_CAUSE, MOST_SUSPECTS, MOST_SORTED = 3, 8, 150
 SLOWDOWN = 100  # The working tree "does not finish" only if it is at least this many times slower.
+_STATE = ("state",)
 _MISSING = re.compile(
     r"raises (ImportError|ModuleNotFoundError|TypeError: .*(unexpected keyword|positional argument|takes no arg))"
 )
@@ -56,15 +57,16 @@ class Findings:
         """The new findings among meetings that differ. `seconds` is what each script was allowed."""
         alike: dict[Look, list[Meeting]] = {}
         differing = [(meeting, found) for meeting in meetings if (found := meeting.difference)]
-        differing.sort(key=lambda each: (not each[0].script.public, not each[1].one_returns, len(each[0].script.text)))
+        differing.sort(key=lambda each: _priority(*each))
         for meeting, found in differing[:MOST_SORTED]:
             if meeting.after.finished or meeting.before.seconds * SLOWDOWN < REPLAY_SECONDS:
                 apart = self.why_apart(meeting.script, found)
                 look: Look = (apart, meeting.ran or meeting.entered, () if apart else _broadly(found))
                 alike.setdefault(look, []).append(meeting)
-        for look, group in sorted(alike.items(), key=lambda each: bool(each[0][0])):
+        for look, group in sorted(alike.items(), key=lambda each: (bool(each[0][0]), each[0][2] == _STATE)):
             self._offered[look] += 1
-            is_settled = bool(look[1]) and look[1] <= self.causes and (bool(look[0]) or self._examined[look])
+            is_minor = bool(look[0]) or look[2] == _STATE
+            is_settled = bool(look[1]) and look[1] <= self.causes and (is_minor or self._examined[look])
             if not is_settled and self._offered[look] >= (8 if look[0] else 2) ** self._examined[look]:
                 yield from self._examine(look, group[:6], seconds)
 
@@ -120,7 +122,12 @@ class Findings:
             nonlocal smallest
             for at, each in enumerate(self.sides.meet(scripts, seconds)):
                 found = each.difference
-                if found and found.kinds == first.kinds and self.why_apart(each.script, found) in ("", apart):
+                if (
+                    found
+                    and _broadly(found) == _broadly(first)
+                    and found.kinds == first.kinds
+                    and self.why_apart(each.script, found) in ("", apart)
+                ):
                     smallest = each
                     return at
             return None
@@ -148,7 +155,7 @@ class Findings:
         assert found
         causes, apart = self._blamed(meeting), self.why_apart(meeting.script, found)
         labels = tuple(sorted(aim.change.label for aim in causes))
-        group = labels, apart, () if apart else found.kinds
+        group = labels, apart, () if apart else (*found.kinds, _is_in_state(found))
         is_full = sum(each.functions == labels and not each.apart for each in self.found) >= MOST_OF_A_CAUSE
         if group in self._groups or is_full or (apart and set(causes) <= self.causes):
             return None
@@ -177,5 +184,16 @@ def is_literal(outcome: str) -> bool:
     return False
 
 
+def _priority(meeting: Meeting, found: Difference) -> tuple[bool, bool, bool, int]:
+    return not meeting.script.public, not found.one_returns, _is_in_state(found), len(meeting.script.text)
+
+
 def _broadly(found: Difference) -> tuple[str, ...]:
+    if _is_in_state(found):
+        return _STATE
     return tuple(kind if kind in ("returns", HANGS) else "raises" for kind in found.kinds)
+
+
+def _is_in_state(found: Difference) -> bool:
+    """Whether it lies within an object. A result that is plain data shows better what a user would notice."""
+    return all(outcome.startswith("<") for outcome in found.outcomes)
