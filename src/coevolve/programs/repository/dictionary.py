@@ -53,6 +53,15 @@ class Dictionary:
         )
 
 
+def constants_of(change: Change) -> dict[type, list[Any]]:
+    """Those on its changed lines, by type."""
+    found: dict[type, list[Any]] = {}
+    for side, region in ((change.old, change.before), (change.new, change.after)):
+        for each in _constants([side], _whole_statements(side, region.changed)) if side else ():
+            found.setdefault(type(each), []).append(each)
+    return found
+
+
 def _weighted(tiers: Iterable[tuple[int, Sequence[Any]]]) -> tuple[Any, ...]:
     entries: list[Any] = []
     for weight, found in tiers:

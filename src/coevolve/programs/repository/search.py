@@ -12,6 +12,7 @@ from typing import Literal, Self
 from coevolve.programs.repository.changes import Change, changes
 from coevolve.programs.repository.comparison import kind_of
 from coevolve.programs.repository.corpus import ENTERED, INFECTED, RAN, Corpus, Entry
+from coevolve.programs.repository.dictionary import constants_of
 from coevolve.programs.repository.findings import Finding, Findings
 from coevolve.programs.repository.focus import Aim, Focus
 from coevolve.programs.repository.project import Project
@@ -59,6 +60,7 @@ class DifferentialSearch:
         others = [case.script for case in recording.cases if not case.reaches]
         self._seeds = [*reaching, *others[: MOST_OTHERS if reaching and self.focus.is_traced else None]]
         self._entered: Counter[Aim] = Counter()
+        self._turns: Counter[Aim | None] = Counter()
         self._tried: set[int] = set()
         self._watched: set[Script] = set()  # They stay out of the corpus: their data has lost its parameter.
         self._enlarged: dict[Script, tuple[str, str]] = {}
@@ -100,9 +102,11 @@ class DifferentialSearch:
         return standings
 
     def propose(self, count: int) -> list[Script]:
-        """Up to `count` scripts that have not been tried, aimed at one of the changes with no finding yet."""
+        """Up to `count` scripts that have not been tried, aimed at each change with no finding yet in turn."""
         aims = self._open_aims()
-        aim = self.rng.choice(aims) if aims else None
+        aim = min(aims, key=lambda each: self._turns[each], default=None)
+        self._turns[aim] += 1
+        self.mutator.values.aimed = constants_of(aim.change) if aim else {}
         is_reached = any(entry.public and aim in entry.nearness for entry in self.corpus.entries)
         fresh = count // (16 if is_reached or not aim else 3)
         scripts = [script for _ in range(fresh) if (script := self.mutator.fresh())]

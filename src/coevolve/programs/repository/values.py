@@ -44,6 +44,7 @@ class ValueMutator:
         constants = Constants(dictionary.numbers, dictionary.words)
         self.pool = ValuePool(rng, constants, SizeBounds(size=24, magnitude=1e70), arguments.typed, records=False)
         self.witnesses: dict[type, deque[Any]] = {}
+        self.aimed: dict[type, list[Any]] = {}  # The constants of the one change that is aimed at.
         self.slow: set[Key] = set()
         self.enlarged: Key | None = None
         self._parts: dict[Key, dict[type | None, list[Any]]] = {}
@@ -64,6 +65,8 @@ class ValueMutator:
     def nearby(self, value: Any, key: Key) -> Any:
         """A neighbour of the same type."""
         kind = type(value)
+        if kind in self.aimed and self.rng.random() < 0.06:
+            return self.rng.choice(self.aimed[kind])
         if kind in self.witnesses and self.rng.random() < 0.06:
             return self.rng.choice(self.witnesses[kind])
         if kind is str:
