@@ -19,7 +19,9 @@ def stored(tmp_path):
 @pytest.mark.parametrize(
     ("kind", "population", "best"), [("program", 3, "336926167d99693f"), ("tune", 4, "096865e971bd9812")]
 )
-def test_a_run_opens_reports_and_resumes(stored, kind, population, best):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_run_opens_reports_and_resumes(stored, kind, population, best, version):
+    shutil.copy(ROOT / f"tests/fixtures/format_{version}" / kind / "run.db", stored / kind)
     before = EvolutionResult(stored / kind)
     assert (before.generations_run, before.best_config.config_id) == (2, best)
     assert len(before.final_population) == population
@@ -28,6 +30,10 @@ def test_a_run_opens_reports_and_resumes(stored, kind, population, best):
     after = engine.run(stored / f"{kind}_task", out=stored / kind)
     assert after.generations_run == 3
     assert after.history[:3] == before.history
+
+
+def test_the_result_of_a_diff_opens(stored):
+    assert "shorten('a aaa', 0)" in coevolve("report", stored / "diff", "--out", "-").stdout
 
 
 def test_a_candidates_file_opens(stored):
