@@ -105,6 +105,7 @@ def test_a_task_file_needs_no_cases(tmp_path):
     task = {"kind": "tune", "pipeline": "f.py:f", "components": SPACE, "budget": {"trials": 15}}
     (tmp_path / "coevolve.yaml").write_text(json.dumps(task))
     assert json.loads(coevolve("run", tmp_path, "--out", tmp_path / "run", "--json").stdout)["verdict"] == "improved"
+    coevolve("eval", tmp_path, "--config", "{}", "--against", tmp_path / "run", status=1)
 
 
 @pytest.mark.parametrize(("seconds", "few"), [(1.0, True), (0.0, False)])

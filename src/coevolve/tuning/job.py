@@ -201,7 +201,7 @@ class TuningJob:
             Side(name, completed(name, config, self._starters[0], self._space, context), self._runner)
             for name, config in configs
         )
-        cases = [*self._split.train, *self._split.holdout]
+        cases = self._split.test if self._reruns else [*self._split.train, *self._split.holdout]
         return await evaluate(own, other[0] if other else self._baseline_side(), cases, context)
 
     def _baseline_side(self) -> Side | None:
