@@ -32,7 +32,7 @@ def folder_with(tmp_path, text, **how):
         ("kind: tune", "kind: tuning", r"yaml:1: kind is 'tuning', .* Did you mean tune\?"),
         ("kind: tune\n", "", r"yaml: kind is missing"),
         ("pipeline:", "pipline:", r"yaml:2: pipline is not a known key\. Did you mean pipeline\?"),
-        ("cases: cases.jsonl\n", "", r"yaml: cases is missing"),
+        ("pipeline: pipeline.py:answer\n", "", r"yaml: pipeline is missing"),
         ("population_size: 4", "populaton_size: 4", r"yaml:9: .* Did you mean population_size\?"),
         ("population_size: 4", "population_size: many", r"yaml:9: search\.population_size is 'many', but it should"),
         ("population_size: 4", "population_size: true", r"yaml:9: search\.population_size is true"),

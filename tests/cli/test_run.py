@@ -86,4 +86,4 @@ def test_a_terminal_gets_a_live_display(task, tmp_path):
         while chunk := os.read(ours, 65536):
             shown += chunk
     assert process.wait() == 0
-    assert b"Judging the champion" in shown and b"holdout" in shown and b"generation 4:" not in shown
+    assert b"Judging the champion" in shown and b"held-out" in shown and b"generation 4:" not in shown

@@ -36,11 +36,11 @@ def unbroken(tmp_path_factory):
 
 def test_one_failure_is_retried_and_an_outage_is_a_resumable_stop_that_blames_nobody(tmp_path, unbroken):
     summary, history, calls = unbroken
-    assert len(calls) > 55
+    assert len(calls) > 45
     failed = []
 
     def flaky(call):
-        if call.number == 50 or call.number > 55:
+        if call.number == 40 or call.number > 45:
             failed.append(call)
             return Fail(500)
         return climber(call)
@@ -48,7 +48,7 @@ def test_one_failure_is_retried_and_an_outage_is_a_resumable_stop_that_blames_no
     with chat_server(flaky) as server:
         done = coevolve(*long_run(tmp_path, server), status=3)
         assert "HTTP 500" in done.stderr
-        assert rows(tmp_path, "SELECT count(*) FROM replies") == [(54,)]
+        assert rows(tmp_path, "SELECT count(*) FROM replies") == [(44,)]
         server.script = climber
         resumed = json.loads(coevolve(*long_run(tmp_path, server, order=-1)).stdout)
     assert rows(tmp_path, HISTORY) == history

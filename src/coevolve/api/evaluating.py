@@ -53,7 +53,7 @@ async def evaluation_of(request: RunRequest, config: ConfigSource, against: Conf
             replay = Replay(journal, resources.settings, resources.budget, lambda event: None, -1)
             context = RunContext(replay, Quota.of(resources.budget, Usage()), RunHistory(journal, {}, -1), 0, "eval")
             evaluation = await job.evaluate([(side.name, side.config) for side in sides], context)
-            split = resources.recorded["split"]
+            split = resources.recorded.get("split", {"train": (), "holdout": ()})
             for side in sides:
                 if seen := len(side.trained_on & {*split["train"], *split["holdout"]}):
                     flattery = (
