@@ -1,5 +1,7 @@
 """The `coevolve` command. Each subcommand imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -63,6 +65,9 @@ def _options(
 def main() -> None:
     # A user's modules are imported from the task folder, and a run leaves nothing there.
     sys.dont_write_bytecode = True
+    # The SDKs hold many objects and no garbage. Searching them, above all at exit, takes a fifth of a short command.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     # A job scheduler's request to end is as orderly a stop as Ctrl-C.
     signal.signal(signal.SIGTERM, lambda *_: os.kill(os.getpid(), signal.SIGINT))
     signal.signal(signal.SIGINT, signal.default_int_handler)
