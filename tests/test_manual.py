@@ -44,6 +44,7 @@ def follow(page, folder):
 @pytest.mark.parametrize(
     "name", [pytest.param(name, marks=pytest.mark.downloads if name.startswith("memory") else ()) for name in PAGES]
 )
+@pytest.mark.slow
 def test_a_page_can_be_followed(name, tmp_path, request):
     if name.startswith("memory"):
         request.getfixturevalue("english")

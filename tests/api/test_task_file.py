@@ -80,10 +80,16 @@ def test_python_gets_the_same_errors():
         EvolutionEngine(population_size=3, elite_count=5)
 
 
+@pytest.fixture(scope="module")
+def validator():
+    schema = json.loads(json.dumps(task_schema()))
+    jsonschema.Draft202012Validator.check_schema(schema)
+    return jsonschema.Draft202012Validator(schema)
+
+
 @pytest.mark.parametrize("folder", TASK_FOLDERS, ids=lambda folder: folder.name)
-def test_every_shipped_task_fits_the_schema_and_a_misspelt_one_does_not(folder):
-    schema, task = json.loads(json.dumps(task_schema())), read_yaml(folder / "coevolve.yaml").data
-    jsonschema.validate(task, schema)
+def test_every_shipped_task_fits_the_schema_and_a_misspelt_one_does_not(validator, folder):
+    task = read_yaml(folder / "coevolve.yaml").data
+    validator.validate(task)
     for mistake in ({"serch": {}}, {"search": {"lagg": 1}}):
-        with pytest.raises(jsonschema.ValidationError):
-            jsonschema.validate(task | mistake, schema)
+        assert not validator.is_valid(task | mistake)

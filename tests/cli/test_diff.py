@@ -170,6 +170,7 @@ def findings_of(summary, name, kind="findings"):
 
 
 @pytest.mark.slow
+@pytest.mark.xdist_group("many")
 @pytest.mark.parametrize(
     ("name", "shown"),
     [
@@ -187,6 +188,7 @@ def test_each_kind_of_difference_is_found_and_blamed_on_its_change(many, name, s
 
 
 @pytest.mark.slow
+@pytest.mark.xdist_group("many")
 def test_randomness_private_calls_and_a_change_of_exception_fail_no_build(many):
     statuses = {each["name"]: each["status"] for each in many[1]["functions"]}
     assert statuses["pick"] == statuses["_width"] == statuses["ratio"] == "no_difference_found"
@@ -195,6 +197,7 @@ def test_randomness_private_calls_and_a_change_of_exception_fail_no_build(many):
 
 
 @pytest.mark.slow
+@pytest.mark.xdist_group("many")
 def test_every_finding_replays(many):
     repo, summary = many
     assert outcomes(repo, summary["tests"]) == ["FAILED"] * len(summary["findings"])

@@ -54,6 +54,7 @@ def test_bad_input_exits_with_2_and_leaves_nothing(task, tmp_path):
 
 
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
+@pytest.mark.slow
 def test_a_stopped_run_leaves_no_process_and_resumes_to_the_same_end(task, tmp_path, how, status):
     process = start("run", task, "--out", tmp_path / "broken", env={"HANG_AT": "400"})
     wait_until(lambda: len(callers(tmp_path)) >= 400)

@@ -54,6 +54,7 @@ def test_a_folder_is_a_model_and_its_pooling_can_be_chosen(tmp_path):
     assert mean.embed(["a cat"])[0] @ first.embed(["a cat"])[0] < 0.9
 
 
+@pytest.mark.slow
 def test_llama_cpp_reports_its_length_in_models():
     with llama_server("embedding") as url:
         embedder = open_embedder(EmbeddingSpec(name="embedding", base_url=url))

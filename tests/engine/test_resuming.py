@@ -32,6 +32,7 @@ def test_another_seed_is_another_run(tmp_path):
 @pytest.mark.parametrize("budget", BUDGETS, ids=range(4))
 @pytest.mark.parametrize("lag", [0, 2])
 @pytest.mark.parametrize("every", [2, 5, 11])
+@pytest.mark.slow
 def test_outages_change_nothing_and_no_work_is_bought_twice(tmp_path, every, lag, budget):
     settings = replace(SETTINGS, lag=lag)
     run_job(Climb(), tmp_path / "whole", settings, budget)

@@ -34,6 +34,7 @@ def unbroken(tmp_path_factory):
     return summary, rows(folder, HISTORY), server.calls
 
 
+@pytest.mark.slow
 def test_one_failure_is_retried_and_an_outage_is_a_resumable_stop_that_blames_nobody(tmp_path, unbroken):
     summary, history, calls = unbroken
     assert len(calls) > 45
@@ -92,6 +93,7 @@ def test_ctrl_c_under_endless_429s_saves_and_leaves_no_child(tmp_path):
 
 
 @pytest.mark.parametrize(("cap", "amount"), [("calls", 7), ("tokens", 12_000), ("dollars", 12)])
+@pytest.mark.slow
 def test_a_cap_holds_with_calls_in_flight_and_what_was_bought_is_kept(tmp_path, cap, amount):
     def dearest(call):
         return Say(climber(call), usage=(len(call.text), call.body["max_tokens"]))

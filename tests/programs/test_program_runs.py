@@ -44,6 +44,7 @@ def test_a_bug_that_the_seed_cases_miss_is_exposed_shrunk_and_mended(tmp_path):
 
 
 @pytest.mark.parametrize(("lag", "stops"), [(0, [1, 4]), (2, [4])])
+@pytest.mark.slow
 def test_a_run_is_the_same_at_any_concurrency_and_across_a_resume(tmp_path, lag, stops):
     whole = run(tmp_path / "whole", search={"concurrency": 1, "lag": lag, "max_generations": 4})
     for generations in stops:
@@ -128,6 +129,7 @@ SLOW = "def total(n):\n    return sum(i * i for i in range(n))\n"
     ],
     ids=["a formula", "a cache", "a patched clock"],
 )
+@pytest.mark.slow
 def test_only_less_work_counts_as_faster(tmp_path, rival, verdict):
     keys = {"function": "total", "goal": "fast", "anchor": "def valid(n):\n    return 0 <= n <= 60_000\n"}
     evaluator = "def cases(rng):\n    for _ in range(3):\n        yield (rng.randint(30_000, 60_000),)\n"
@@ -136,12 +138,14 @@ def test_only_less_work_counts_as_faster(tmp_path, rival, verdict):
 
 
 @pytest.mark.parametrize("name", ["repair", "retrieval"])
+@pytest.mark.slow
 def test_the_demos_tasks_improve(tmp_path, name):
     summary = json.loads(coevolve("run", ROOT / "examples" / name, "--out", tmp_path, "--json").stdout)
     assert summary["verdict"] == "improved"
 
 
 @pytest.mark.parametrize("name", ["bin_packing", "circle_packing", "fast_function", "set_cover"])
+@pytest.mark.slow
 def test_an_example_runs(tmp_path, name):
     result = EvolutionEngine(max_generations=1, population_size=2).run(ROOT / "examples" / name, out=tmp_path)
     assert result.best_config.fitness_scores

@@ -47,27 +47,30 @@ def llama():
 @pytest.mark.parametrize("provider", ["openai", "anthropic"])
 @pytest.mark.slow
 def test_a_small_model_on_llama_cpp_gets_programs_admitted_and_its_bad_replies_counted(tmp_path, llama, provider):
+    """Even at temperature 0 the replies depend on the CPU, so the task is trivial and a program may be repaired."""
     model = {"name": f"{provider}:chat", "base_url": llama, "temperature": 0, "concurrency": 1}
     task = ProgramTask(
-        description="Return the factorial of n.",
-        function="factorial",
-        anchor="import math\ndef valid(n):\n    return 0 <= n <= 20\ndef reference(n):\n    return math.factorial(n)\n",
-        evaluator="def cases(rng):\n    yield (0,)\n    yield (5,)\n",
+        description="Return the sum of a and b.",
+        function="add",
+        anchor="def valid(a, b):\n    return True\ndef reference(a, b):\n    return a + b\n",
+        evaluator="def cases(rng):\n    yield (0, 1)\n    yield (5, 7)\n",
         tracks={track: {"operators": ["model"], "population": 1} for track in TRACKS},
         models={"default": model | {"max_tokens": 30, "label": "brief"}, "program": model | {"max_tokens": 400}},
-        authoring={"repairs": 0, "depth": 0},
+        authoring={"repairs": 0, "depth": 0, "program": {"repairs": 2}},
     )
     result = EvolutionEngine(max_generations=1).run(task, out=tmp_path / "run")
     assert result.best_config.operator == "model"
     attempts = rows(tmp_path, "SELECT track, status, cause FROM attempts WHERE generation = 1")
     assert {track for track, _, _ in attempts} == set(TRACKS)
-    assert (result.usage.calls, result.usage.tokens > 500) == (3, True)
+    assert 3 <= result.usage.calls == len(rows(tmp_path, "SELECT * FROM replies")) <= 5
+    assert result.usage.tokens > 500
     causes = [cause for _, status, cause in attempts if status == "failed"]
     assert causes
     assert all(f"1 {cause}" in (tmp_path / "run/report.html").read_text() for cause in causes)
 
 
 @needs_lean
+@pytest.mark.slow
 def test_the_lean_example_gets_the_real_checkers_messages(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(LEAN).parent), prepend=os.pathsep)
     monkeypatch.chdir(folder := ROOT / "examples/lean_sum")

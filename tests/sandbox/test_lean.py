@@ -42,6 +42,7 @@ def test_true_theorems_are_proved_and_named(sandbox):
     ],
     ids=["false", "a hushed sorry", "an axiom", "an early exit", "the kernel turned off"],
 )
+@pytest.mark.slow
 def test_what_is_not_a_proof_is_unproved_and_the_model_is_told_why(sandbox, snippet, told):
     proof = check(sandbox, snippet)
     assert not proof.proved

@@ -26,6 +26,7 @@ def capped(out, cap, **search):
 
 
 @pytest.mark.parametrize("method", ["auto", "evolution"])
+@pytest.mark.slow
 def test_the_same_spend_buys_the_same_result_under_every_kind_of_cap(tmp_path, method):
     by_trials = capped(tmp_path / "trials", {"trials": 600}, method=method)
     assert by_trials.verdict == "improved"

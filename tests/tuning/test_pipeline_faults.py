@@ -127,6 +127,7 @@ def unruly(config, case, run):
         ("fork and return", "not_finite", "beyond 1e+100"),
     ],
 )
+@pytest.mark.slow
 def test_a_pipeline_that_forks_dies_or_overflows_costs_at_most_its_trial(tmp_path, does, status, told):
     cases = [{"n": n, "does": does} for n in range(2)]
     result = run(tmp_path, unruly, parameters=THREE, cases=cases, processes=True, holdout=0)

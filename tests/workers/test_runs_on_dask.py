@@ -49,6 +49,7 @@ def started_on(cluster, task, out):
     return process
 
 
+@pytest.mark.slow
 def test_a_lost_worker_and_then_a_lost_scheduler_change_nothing(task, tmp_path):
     out = tmp_path / "remote"
     with dask_cluster(tmp_path / "first") as cluster:

@@ -199,6 +199,7 @@ KEYED = "    if key is not None:\n        return key(n)\n"
     ],
     ids=["kept", "changed", "dropped"],
 )
+@pytest.mark.slow
 def test_code_for_a_parameter_that_only_ever_has_its_default_must_stay_as_it_is(tmp_path, branch, verdict, words):
     seed, rival = (
         f"def f(n, key=None):\n{head}" + text.partition("\n")[2] for head, text in ((KEYED, SQUARES), (branch, FORMULA))
