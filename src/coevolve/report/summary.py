@@ -64,7 +64,7 @@ def ending(reader: Reader, folder: Path) -> Iterator[tuple[str, str]]:
             yield "", f"  and {counted(len(lines) - MOST_LINES, 'more line')} in the report"
     reason = STOP_REASONS[reader.meta("stop_reason")]
     yield "heading", f"Stopped after {counted(latest.generation, 'generation')}: {reason}"
-    yield "", f"Cost:   {spend(reader.usage())}, in {duration(latest.seconds)}"
+    yield "", f"Cost:   {spend(reader.usage())}, and {duration(latest.seconds)} of search"
     if conclusion.files:
         yield "", f"Best:   {folder / 'best'} ({', '.join(conclusion.files)})"
     yield "", f"Report: {folder / 'report.html'}"
