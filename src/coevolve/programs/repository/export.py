@@ -2,8 +2,10 @@
 
 import ast
 import builtins
+import re
 import textwrap
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
 from coevolve.programs.repository.comparison import HANGS, Difference, kind_of
@@ -46,9 +48,10 @@ def test_file(
     layout: Layout | None = None,
 ) -> str:
     """Each test has a name, and asserts what the base does at the difference. Plain data is compared with ==, and
-    other values by their description, without the `ignored` attributes. The tests named in `exact` describe every
-    value on the way, as the worker did, which matters where looking at an object changes it. With a `layout`, the file
-    imports the package from the folder that pytest is run in, whatever is installed."""
+    an object by its repr where that is enough, or else by its description, without the `ignored` attributes. The tests
+    named in `exact` describe every value on the way, as the worker did, which matters where looking at an object
+    changes it. With a `layout`, the file imports the package from the folder that pytest is run in, whatever is
+    installed."""
     code = "\n\n\n".join(_Test(script, found, name in exact).written(name) for name, script, found in tests)
     if any("\nwarns" in outcome for _, _, found in tests for outcome in found.old.outcomes):
         code = f'pytestmark = pytest.mark.filterwarnings("ignore")\n\n\n{code}'
@@ -122,6 +125,8 @@ class _Test:
 
 
 def _assertion(source: str, old: str, new: str, exact: bool) -> str:
+    if not exact and (shown := _own_repr(old)) and shown not in new:
+        return f"assert repr({source}) == {shown!r}"
     if exact or not is_literal(old) or " at 0x" in old:
         return f"assert _describe({source}) == {old!r}"
     is_iterator = old.startswith("iter(")
@@ -137,6 +142,16 @@ def _assertion(source: str, old: str, new: str, exact: bool) -> str:
         return f"assert list({source}) == {old[5:-1]}"
     is_loose = not isinstance(ast.parse(source, mode="eval").body, ast.Call | ast.Name | ast.Attribute | ast.Subscript)
     return f"assert {f'({source})' if is_loose else source} {'is' if old in ('None', 'True', 'False') else '=='} {old}"
+
+
+def _own_repr(outcome: str) -> str:
+    """The repr that an object's description starts with, if it reads as `Class(plain data)`. Otherwise nothing."""
+    if match := re.match(r"[A-Z]\w*\(.*?\)(?= \w+=|$)", outcome):
+        with suppress(SyntaxError, ValueError, TypeError):
+            if isinstance(call := ast.parse(match[0], mode="eval").body, ast.Call) and "0x" not in match[0]:
+                ast.literal_eval(ast.Tuple([*call.args, *(each.value for each in call.keywords)]))
+                return match[0]
+    return ""
 
 
 def _value(outcome: str) -> Any:
