@@ -73,6 +73,7 @@ def _require_syntax(source: str, name: str) -> None:
     except SyntaxError as error:
         lines = source.split("\n")
         shown = lines[error.lineno - 1].strip() if error.lineno and error.lineno <= len(lines) else ""
-        raise Unusable("syntax", f"SyntaxError: {error.msg}, on {name} line {error.lineno}: {shown}") from None
+        place = f", on {name} line {error.lineno}: {shown}" if error.lineno else ""
+        raise Unusable("syntax", f"SyntaxError: {error.msg}{place}") from None
     except (ValueError, RecursionError, MemoryError) as error:
         raise Unusable("syntax", f"Python cannot compile it: {type(error).__name__}.") from None

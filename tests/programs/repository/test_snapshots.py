@@ -69,9 +69,10 @@ def test_a_data_file_of_the_package_is_a_change_but_not_its_line_ends(base):
     assert not changes(base, base.with_files({"pkg/words.txt": b"a\r\nb\r\n", "docs/conf.py": b"x = 1"}))
 
 
-def test_a_file_that_does_not_parse_is_refused_by_line(base):
-    with pytest.raises(InputError, match=r"pkg/__init__.py:2 is not Python"):
-        changes(base, base.with_files({"pkg/__init__.py": b"x = 1\ndef ("}))
+@pytest.mark.parametrize(("source", "place"), [(b"x = 1\ndef (", "__init__.py:2"), (b"x = 1\0", "__init__.py")])
+def test_a_file_that_does_not_parse_is_refused_by_its_place(base, source, place):
+    with pytest.raises(InputError, match=f"pkg/{place} is not Python"):
+        changes(base, base.with_files({"pkg/__init__.py": source}))
 
 
 def test_a_snapshot_has_new_files_and_the_package_s_ignored_ones_but_no_others(tmp_path):

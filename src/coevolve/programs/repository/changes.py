@@ -115,7 +115,7 @@ def definitions(project: Project, path: str) -> dict[str, Definition]:
     try:
         return _definitions(path, project.text(path))
     except (SyntaxError, ValueError, RecursionError) as error:
-        place = f"{path}:{error.lineno}" if isinstance(error, SyntaxError) else path
+        place = f"{path}:{error.lineno}" if isinstance(error, SyntaxError) and error.lineno else path
         raise InputError(
             f"{place} is not Python that coevolve can read, in {project.revision}: {getattr(error, 'msg', error)}. "
             "Mend it, or if its syntax is new, install coevolve under a Python as new as the project's."
