@@ -42,6 +42,8 @@ class Subject:
         for parameter in ast.walk(function.args):
             if hinted and isinstance(parameter, ast.arg):
                 parameter.annotation = self.annotations.get(parameter.arg)
+        if hinted and "Literal[" in self.hints:
+            tree.body.insert(tree.body.index(function), ast.parse("from typing import Literal").body[0])
         if slowed:
             function.body.insert(ast.get_docstring(function) is not None, ast.parse(WASTE).body[0])
         return ast.unparse(tree) + "\n"
