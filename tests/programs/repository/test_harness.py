@@ -175,6 +175,11 @@ def test_a_script_that_hangs_crashes_or_floods_costs_only_itself(worker):
     assert [each.finished for each in seen] == [False] * len(harmful) + [True]
 
 
+def test_compiling_a_pattern_does_not_count_against_the_limit(worker):
+    [seen] = observed(worker, "import re\nre.compile(r'[\\u0100-\\uffef]' * 20, re.I).groups", seconds=0.03)
+    assert seen.outcomes == ("None", "0")
+
+
 def test_a_script_cannot_read_or_write_the_repository(worker, project):
     for seen in observed(
         worker, f"open({str(project.root / 'pytest.ini')!r})", f"os.mkdir({str(project.root / 'x')!r})"

@@ -15,7 +15,7 @@ from coevolve.programs.repository.surface import Api
 LONGEST_WORD, MOST_OF_A_TIER = 60, 200
 _SHARE = 120  # Entries for a tier of weight 1, so that a long table does not drown out one changed constant.
 _PIECE = re.compile(r"\w+|\W", re.DOTALL)
-_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[nrt])")
+_ESCAPE = re.compile(r"\\(U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[nrt])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,6 +91,8 @@ def _literals(node: ast.AST) -> Iterator[ast.Constant]:
             yield node
         case ast.BinOp(ast.Constant(int() as base), ast.Pow(), ast.Constant(int() as power)) if 0 <= power <= 128:
             yield ast.copy_location(ast.Constant(base**power), node)
+        case ast.Compare(_, [ast.In() | ast.NotIn()], [ast.Constant(str() as letters)]):
+            yield from (ast.copy_location(ast.Constant(each), node) for each in letters[:LONGEST_WORD])
     for child in ast.iter_child_nodes(node):
         yield from _literals(child)
 

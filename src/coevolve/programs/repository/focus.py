@@ -85,15 +85,25 @@ class Focus:
 
 
 def _regions(project: Project, definition: Definition | None, own: Region) -> tuple[Region, ...]:
-    if definition is None or definition.is_function:
+    if definition is None or (definition.is_function and not _is_computed_once(definition)):
         return (own,) if definition else ()
     names, readers = {definition.bare_name}, list[Definition]()
     for _ in range(_HOPS):
         readers = users(project, names)
         names |= {each.bare_name for each in readers if not each.is_function}
-    regions = []
-    for each in [each for each in readers if each.is_function][:MOST_GUIDES]:
+    regions = [own] if definition.is_function else []
+    for each in [each for each in readers if each.is_function and each is not definition][:MOST_GUIDES]:
         reading = {line for name in names for line in each.mentions.get(name, ())}
         changed = frozenset(lines[0] for _, lines in each.statements if not reading.isdisjoint(lines))
         regions.append(Region(each.path, each.name, each.lines, changed or each.region().changed))
     return tuple(regions)
+
+
+def _is_computed_once(function: Definition) -> bool:
+    """A cached function with no parameters is entered once in a process, and is then read as a constant is."""
+    return any(
+        isinstance(node, ast.FunctionDef)
+        and not ast.unparse(node.args)
+        and any("cache" in ast.unparse(each) for each in node.decorator_list)
+        for node in function.nodes
+    )

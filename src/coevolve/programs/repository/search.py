@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 from random import Random
 from typing import Literal, Self
 
@@ -19,16 +20,20 @@ from coevolve.programs.repository.project import Project
 from coevolve.programs.repository.recording import Recording
 from coevolve.programs.repository.script import Script
 from coevolve.programs.repository.sides import Meeting, Sides
-from coevolve.programs.repository.variation import ScriptMutator, watching_arguments
+from coevolve.programs.repository.variation import ScriptMutator, deletions, watching_arguments
 
 Status = Literal["differs", "no_difference_found", "not_reached", "added"]
 
 BATCH, CHILDREN = 640, 8  # A batch takes two forks, which cost as much as some sixty cheap inputs.
 BATCH_SECONDS = 0.5
+LONG_SEED = 300  # In characters. Longer ones tend to be slow, and wait.
 SEED_SECONDS, LEAST_SECONDS = 0.1, 0.012
 WATCHED_SHARE, FULL_SHARE = 0.1, 0.15
 DRIFTING_SHARE, INFECTED_SHARE = 0.03, 0.2  # Of scripts with nothing new, those that join the corpus for a while.
 LAST_BATCHES = 2  # Once every change has a finding, for findings of other kinds.
+SEEDING_SHARE = 0.25  # Of the time. Recorded cases that are left then take turns with the search.
+DELETING_SHARE, MOST_DELETIONS = 0.25, 2000  # Of a batch, and in all.
+FREE_TURNS, UNREACHED_COST = 3, 5  # After its first turns, a change that nothing has entered gets one turn in so many.
 MOST_OTHERS = 80  # Recorded cases that do not reach the change, where some do.
 MOST_REMEMBERED, MOST_PATHS = 500_000, 2500
 
@@ -56,9 +61,11 @@ class DifferentialSearch:
         self.sides = Sides(base, head, self.focus)
         self.findings = Findings(self.sides, self.mutator.arguments)
         self.inputs = 0
-        reaching = [*extra, *(case.script for case in recording.cases if case.reaches)]
+        recorded = (case.script for case in recording.cases if case.reaches)
+        reaching = [*extra, *sorted(recorded, key=lambda script: len(script.text) // LONG_SEED)]
         others = [case.script for case in recording.cases if not case.reaches]
         self._seeds = [*reaching, *others[: MOST_OTHERS if reaching and self.focus.is_traced else None]]
+        self._deletions: Iterator[Script] = iter(())
         self._entered: Counter[Aim] = Counter()
         self._turns: Counter[Aim | None] = Counter()
         self._tried: set[int] = set()
@@ -78,11 +85,13 @@ class DifferentialSearch:
         self._timed = inputs is None
         end, last = self._clock() + seconds, self.inputs + (math.inf if inputs is None else inputs)
         spare, idle = LAST_BATCHES, 0
-        while self._seeds and self._clock() < end:
-            batch, self._seeds = self._seeds[: BATCH // 4], self._seeds[BATCH // 4 :]
-            yield from self._try(batch, seeding=True)
-        self._set_limit()
+        seeded = self._clock() + SEEDING_SHARE * seconds if self._timed else end
+        while self._seeds and self._clock() < seeded:
+            yield from self._seed(BATCH // 8)
+        self._prepare()
         while spare and idle < 20 and self._clock() < end and self.inputs < last and self.focus.aims:
+            if self._seeds:
+                yield from self._seed(self._batch // 16)
             began, scripts = self._clock(), self.propose(self._batch)
             yield from self._try(scripts)
             spare -= not self._open_aims()
@@ -105,15 +114,17 @@ class DifferentialSearch:
         """Up to `count` scripts that have not been tried, aimed at each change with no finding yet in turn."""
         aims = self._open_aims()
         aim = min(aims, key=lambda each: self._turns[each], default=None)
-        self._turns[aim] += 1
+        is_in_vain = aim and not self._entered[aim] and self._turns[aim] >= FREE_TURNS
+        self._turns[aim] += UNREACHED_COST if is_in_vain else 1
         self.mutator.values.aimed = constants_of(aim.change) if aim else {}
         is_reached = any(entry.public and aim in entry.nearness for entry in self.corpus.entries)
         fresh = count // (16 if is_reached or not aim else 3)
         scripts = [script for _ in range(fresh) if (script := self.mutator.fresh())]
+        scripts += islice(self._deletions, int(DELETING_SHARE * count))
         private = 0.02 if any(each.apart for each in self.findings.found) else 0.12
         self._enlarged.clear()
         self._watched.clear()
-        for entry in self.corpus.choose(aim, (count - fresh) // CHILDREN, private=private):
+        for entry in self.corpus.choose(aim, (count - len(scripts)) // CHILDREN, private=private):
             for _ in range(CHILDREN):
                 self.mutator.values.enlarged = None
                 child = self.mutator.vary(entry.script, entry.before.types)
@@ -123,6 +134,10 @@ class DifferentialSearch:
                 if self.mutator.values.enlarged:
                     self._enlarged[scripts[-1]] = self.mutator.values.enlarged
         return [script for script in scripts if self._is_new(script)]
+
+    def _seed(self, count: int) -> Iterator[Finding]:
+        batch, self._seeds = self._seeds[:count], self._seeds[count:]
+        return self._try(batch, seeding=True)
 
     def _is_new(self, script: Script) -> bool:
         if len(self._tried) > MOST_REMEMBERED:
@@ -179,8 +194,12 @@ class DifferentialSearch:
                 features.append((hash(meeting.after.arcs), side, len(answer) == 1))
         return features
 
-    def _set_limit(self) -> None:
-        """An input may take some twenty times as long as a typical seed."""
+    def _prepare(self) -> None:
+        """An input may take some twenty times as long as a typical seed. Deletions start with the shortest seeds that
+        run a changed line."""
+        near = [each.script for each in self.corpus.entries if each.public and each.returns and each.level(None) >= RAN]
+        near.sort(key=lambda script: len(script.text))
+        self._deletions = islice(chain.from_iterable(map(deletions, near)), MOST_DELETIONS)
         times = [entry.before.seconds for entry in self.corpus.entries if entry.nearness]
         typical = statistics.median(times) if times and self._timed else 0.002
         self._limit = min(SEED_SECONDS * 4, max(LEAST_SECONDS, 20 * typical))

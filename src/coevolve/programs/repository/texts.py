@@ -60,6 +60,12 @@ def vary_formatted(text: str, kin: Sequence[str], patterns: Sequence[tuple[str, 
     return "".join(tokens)[:LONGEST]
 
 
+def without_each_token(text: str) -> list[str]:
+    """Nothing, for a long text."""
+    spans = [token.span() for token in _TOKEN.finditer(text)] if len(text) <= SHORT else []
+    return [text[:start] + text[stop:] for start, stop in spans]
+
+
 def _token(other: str, patterns: Sequence[tuple[str, int]], pool: ValuePool) -> str:
     rng, words = pool.rng, pool.constants.strings
     roll = rng.random()

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from random import Random
 from typing import Any
@@ -15,6 +15,7 @@ from coevolve.programs.repository.recording import Recording
 from coevolve.programs.repository.script import Script, Step
 from coevolve.programs.repository.surface import Parameter, Signature
 from coevolve.programs.repository.synthesis import USES
+from coevolve.programs.repository.texts import without_each_token
 from coevolve.programs.repository.values import ValueMutator
 
 MOST_STEPS, LONGEST_TEXT, MOST_USES = 14, 6000, 2000
@@ -173,6 +174,14 @@ def watching_arguments(script: Script) -> Script:
                 script = script.with_steps(at, Step(argument, name), script.steps[at].with_part((place,), Name(name)))
                 at += 1
     return script
+
+
+def deletions(script: Script) -> Iterator[Script]:
+    """Each script that lacks one token of one string: the deterministic stage of a fuzzer."""
+    for at, step in enumerate(script.steps):
+        for path, part in walk(step.value):
+            if type(part) is str:
+                yield from (script.with_part(at, path, text) for text in without_each_token(part))
 
 
 def _is_usable(member: Signature) -> bool:

@@ -171,7 +171,9 @@ class Observer:
         """Timers that tick through a whole batch cost less than timers set for each script."""
         # Compiled code may never let this handler run. Then this timer is not put off, and ends the process.
         signal.setitimer(signal.ITIMER_VIRTUAL, 2 * self.seconds + 0.1)
-        self.ticks[number] += 1
+        # A pattern is compiled once in a process. If the limit cut that short, every script would start it again.
+        is_compiling = frame is not None and str(frame.f_globals.get("__name__")).startswith(("re._", "sre_"))
+        self.ticks[number] += number == signal.SIGALRM or not is_compiling
         if self.running and self.ticks[number] > TICKS:
             self.late = True
             raise OutOfTime
