@@ -32,7 +32,7 @@ from coevolve.sandbox.pool import run_here
 
 CROSSHAIR = "crosshair-tool"
 # What the libraries and their tests import, pytest aside.
-REQUIREMENTS = ("pytest", "pretend", "wcwidth", "docopt", "decorator", "six", "tomli_w", "pyyaml")
+REQUIREMENTS = ("pytest", "pretend", "wcwidth", "docopt", "decorator", "six", "tomli_w", "pyyaml", "jsonpointer")
 
 
 def coevolve(base: Project, head: Project, row: dict, seconds: float, seed: int) -> dict:
