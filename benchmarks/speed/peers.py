@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from benchmarks.harness import peer_python
+from benchmarks.landscapes.peer import optuna_python
 from benchmarks.speed import workload
 
 HERE = Path(__file__).resolve().parent
@@ -51,4 +52,4 @@ def gepa(folder: Path, url: str, *, candidates: int) -> list[str | Path]:
 
 def optuna(folder: Path, *, trials: int) -> list[str | Path]:
     workload.written(folder, {})
-    return [peer_python("optuna", "optuna", "scipy"), HERE / "with_optuna.py", str(trials)]
+    return [optuna_python(), HERE / "with_optuna.py", str(trials)]

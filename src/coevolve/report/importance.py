@@ -14,6 +14,7 @@ from coevolve.core.identity import Json
 from coevolve.report.candidates import spread
 from coevolve.report.surrogate import Factor, Fit, Regression
 from coevolve.report.words import rough
+from coevolve.search.blas import one_blas_thread
 from coevolve.search.intervals import Array
 from coevolve.store.reader import Reader
 
@@ -59,6 +60,7 @@ class Importance:
         return f"Cannot tell for {listed}." if self.others else ""
 
 
+@one_blas_thread()
 def importances(
     reader: Reader, info: TrackInfo, candidates: Sequence[Candidate], comparable: Sequence[Scored]
 ) -> list[Importance]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from coevolve.core.identity import Json
 from coevolve.core.space import Space, Values
+from coevolve.search.blas import one_blas_thread
 from coevolve.search.gaussian_process import GaussianProcess
 from coevolve.search.intervals import Array
 
@@ -84,7 +85,8 @@ def promising(
     believer), so that a batch spreads out."""
     values, errors = _warped(measured)
     points = np.array([encoding.row(each.values) for each in measured], dtype=float)
-    model = GaussianProcess.fitted(points, encoding.nominal, values, errors)
+    with one_blas_thread():
+        model = GaussianProcess.fitted(points, encoding.nominal, values, errors)
     generator, best = np.random.default_rng(rng.getrandbits(64)), measured[int(values.argmax())].values
     while True:
         options = (encoding.values(row, best) for row in _by_expected_improvement(model, encoding, generator))
@@ -115,6 +117,7 @@ def _warped(measured: Sequence[Measurement]) -> tuple[Array, Array]:
     return (values - np.quantile(values, POOR)) / scale, (errors / scale) ** 2
 
 
+@one_blas_thread()
 def _by_expected_improvement(model: GaussianProcess, encoding: Encoding, rng: np.random.Generator) -> Array:
     """Rows, the most promising first."""
     believed = model.predict(model.points)[0]
