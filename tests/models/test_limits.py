@@ -72,7 +72,7 @@ def test_a_model_that_thinks_at_length_answers_with_default_settings(tmp_path, b
 def test_a_reply_with_no_text_stops_the_run_at_once_and_the_mended_run_goes_on(tmp_path):
     with chat_server(thinker(500)) as server:
         with pytest.raises(InputError, match=r"all of its 100 tokens before it wrote any text.*max_tokens"):
-            run(tmp_path, asking, models={"answer": server.spec(max_tokens=100, concurrency=1)})
+            run(tmp_path, asking, models={"answer": server.spec(max_tokens=100)}, search={"concurrency": 1})
         assert len(server.calls) <= 3
         result = run(tmp_path, asking, models={"answer": server.spec(max_tokens=600)}, search={"max_generations": 0})
     assert result.best_config.fitness_scores == {"score": 2}
