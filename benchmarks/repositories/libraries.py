@@ -1,10 +1,11 @@
 """The clones, their interpreter, and a task for one of their functions."""
 
+import subprocess
 import sys
 from pathlib import Path
 
 from benchmarks.commits.arms import REQUIREMENTS
-from benchmarks.harness import peer_python
+from benchmarks.harness import CACHE, peer_python
 from coevolve.api.from_repository import RepositoryRequest
 from coevolve.api.starting import write_files
 from coevolve.programs.repository.project import Project
@@ -15,8 +16,12 @@ def python() -> Path:
 
 
 def clone(repos: Path, library: str) -> Path:
-    if not (folder := repos / library.replace("/", "+") / "repo").is_dir():
-        sys.exit(f"{folder} is missing. Clone {library} there.")
+    """A work tree of the given clone, which may be bare."""
+    name = library.replace("/", "+")
+    if not (given := repos / name / "repo").is_dir():
+        sys.exit(f"{given} is missing. Clone {library} there.")
+    if not (folder := CACHE / "clones" / name).is_dir():
+        subprocess.run(["git", "clone", "--quiet", given, folder], check=True)
     return folder
 
 
