@@ -38,7 +38,8 @@ def test_the_recorded_replies_move_every_track_and_expose_a_champion(tmp_path, m
 
 @pytest.fixture(scope="module")
 def llama():
-    with llama_server("chat") as url:
+    """On some CPUs so small a model repeats itself after its code until it is cut off. The grammar ends its reply."""
+    with llama_server("chat", "--grammar", r'root ::= "```python\n" [^`]+ "```"') as url:
         yield url
 
 
@@ -55,7 +56,7 @@ def test_a_small_model_on_llama_cpp_gets_programs_admitted_and_its_bad_replies_c
         anchor="def valid(a, b):\n    return True\ndef reference(a, b):\n    return a + b\n",
         evaluator="def cases(rng):\n    yield (0, 1)\n    yield (5, 7)\n",
         tracks={track: {"operators": ["model"], "population": 1} for track in TRACKS},
-        models={"default": model | {"max_tokens": 30, "label": "brief"}, "program": model | {"max_tokens": 400}},
+        models={"default": model | {"max_tokens": 8, "label": "brief"}, "program": model | {"max_tokens": 400}},
         authoring={"repairs": 0, "depth": 0, "program": {"repairs": 2}},
     )
     result = EvolutionEngine(max_generations=1).run(task, out=tmp_path / "run")
