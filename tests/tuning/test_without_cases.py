@@ -108,8 +108,8 @@ def test_a_task_file_needs_no_cases(tmp_path):
     coevolve("eval", tmp_path, "--config", "{}", "--against", tmp_path / "run", status=1)
 
 
-@pytest.mark.parametrize(("seconds", "few"), [(1.0, True), (0.0, False)])
-def test_a_pipeline_that_is_slow_to_set_up_gets_few_configurations(tmp_path, monkeypatch, seconds, few):
+def configurations_built(out, monkeypatch, seconds, trials, **search):
+    """Of a run on 100 cases in which each takes so many seconds to set up."""
     built = set()
     monkeypatch.setattr(invocation, "time", type("Clock", (), {"perf_counter": lambda: seconds * len(built)}))
 
@@ -117,6 +117,22 @@ def test_a_pipeline_that_is_slow_to_set_up_gets_few_configurations(tmp_path, mon
         built.add(str(config))
         return bowl(config) + case["n"] % 3
 
-    cases = [{"n": n} for n in range(50)]
-    run(tmp_path, pipeline, cases=cases, holdout=0, budget={"trials": 600}, search={"concurrency": 1})
+    cases, search = [{"n": n} for n in range(100)], {"concurrency": 1, **search}
+    return built, run(out, pipeline, cases=cases, holdout=0, budget={"trials": trials}, search=search)
+
+
+@pytest.mark.parametrize(("seconds", "few"), [(1.0, True), (0.0, False)])
+def test_a_pipeline_that_is_slow_to_set_up_gets_few_configurations(tmp_path, monkeypatch, seconds, few):
+    built, _ = configurations_built(tmp_path, monkeypatch, seconds, 800)
     assert (len(built) < 40) == few
+
+
+def test_too_few_trials_for_a_gaussian_process_go_to_a_coarse_distribution_which_resumes(tmp_path, monkeypatch):
+    built, whole = configurations_built(tmp_path / "whole", monkeypatch, 1.0, 400)
+    assert 40 < len(built) < 90
+    assert bowl(whole.best_config) > -0.03
+    _, first = configurations_built(tmp_path / "parts", monkeypatch, 1.0, 400, max_generations=2)
+    later, _ = configurations_built(tmp_path / "parts", monkeypatch, 0.0, 400)
+    assert first.usage.trials < 400
+    assert len(later) < 90
+    assert "coarse distribution" in (tmp_path / "parts" / "report.html").read_text()

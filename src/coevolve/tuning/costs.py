@@ -11,7 +11,7 @@ from coevolve.engine.job import Estimate
 from coevolve.tuning.baseline import Baseline
 from coevolve.tuning.evaluation import CaseRunner
 from coevolve.tuning.evidence import MOST_FAILURES
-from coevolve.tuning.minibatch import Share, sample_count
+from coevolve.tuning.minibatch import SCHEDULES, Share
 from coevolve.tuning.race import FIRST
 from coevolve.tuning.reflection.operator import CARRIED, TOGETHER
 from coevolve.tuning.reflection.sizes import Sizes
@@ -50,9 +50,9 @@ class Costs:
             return replace(self._reflective(self._likely_trials), resized=self._reflective)
         first = min(FIRST, train) if settings.racing and self.runner.goal.separable else train
         estimate = self._raced(first, train, len(self.split.unseen), rewrites=1)
-        if method == "distribution":
-            generation = self._case(self.runner.scorer) * Share.of(1, inf, train, settings).meetings
-            proposals = sample_count(settings)
+        if schedule := SCHEDULES.get(method):
+            generation = self._case(self.runner.scorer) * Share.of(1, inf, train, settings, schedule).meetings
+            proposals = schedule.samples(settings)
             return replace(estimate, generation=generation, proposals=proposals, most_trials=self._most(proposals))
         return estimate
 

@@ -29,6 +29,7 @@ from coevolve.tuning.evaluation import CaseRunner
 from coevolve.tuning.examples import with_examples
 from coevolve.tuning.goal import Objectives
 from coevolve.tuning.holdout import warn_of_gap
+from coevolve.tuning.minibatch import SCHEDULES
 from coevolve.tuning.race import FIRST
 from coevolve.tuning.reruns import Reruns, rerun_verdict
 from coevolve.tuning.results import case_results, journalled
@@ -248,7 +249,7 @@ class TuningJob:
             + (f", {len(split.test)} for the test" if split.test else ""),
             "Parameters": f"{len(self._space.free)} of {len(self._space.parameters)} evolve",
             "Method": self._method.current.name
-            + (", with racing" if racing and self._method.current.name != "distribution" else ""),
+            + (", with racing" if racing and self._method.current.name not in SCHEDULES else ""),
         }
         if split.reruns:
             facts["Cases"] = "none, so the verdict runs the start and the champion again"

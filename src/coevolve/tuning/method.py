@@ -20,6 +20,7 @@ from coevolve.search.parts import Credit, Operator, Slot
 from coevolve.search.population import Population
 from coevolve.search.sampling import drawable
 from coevolve.tuning.goal import Objectives
+from coevolve.tuning.minibatch import SCHEDULES
 from coevolve.tuning.panel import TrainingPanel
 from coevolve.tuning.race import Screened
 from coevolve.tuning.reflection.selection_set import Moved
@@ -79,21 +80,23 @@ class MethodChoice(Operator):
         self._methods = {method.name: method for method in methods}
         self._suited = partial(choose_method, space, goal, cases, settings)
         self._first = self.current = self._methods[self._suited(budget.trials)]
+        self._trials_to_model = len(space.free) * cases * settings.repeats
         self._resumed = False
         self._may_keep = set(self._methods) if settings.method == "auto" else set()
         if modelling_obstacle(space, goal):
-            self._may_keep -= {"distribution", "bayesian"}
+            self._may_keep -= {*SCHEDULES, "bayesian"}
         if reflective_obstacle(space, goal, settings):
             self._may_keep.discard("reflective")
 
     async def choose(self, start: Scores, context: Context) -> None:
         """Once the start is scored, it is known how many trials a cap on calls, tokens or dollars covers. The
-        distribution method spends them on hundreds of configurations, so it gives way where each is dear to set up."""
+        distribution method spends them on hundreds of configurations, so it gives way where each is dear to set up.
+        A Gaussian process learns too little unless the trials would score a configuration for each parameter."""
         if (trials := context.price_trials()) == inf or self._resumed:
             return
         name = self._suited(int(trials))
         if name == "distribution" and "bayesian" in self._may_keep and await self._setup_is_dear(start, context):
-            name = "bayesian"
+            name = "bayesian" if trials > self._trials_to_model else "coarse distribution"
         self.current = self._methods[name]
 
     def count(self) -> int:

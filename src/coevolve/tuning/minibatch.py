@@ -21,17 +21,26 @@ from coevolve.tuning.race import Race, Screened
 from coevolve.tuning.scores import Mask, Scores
 
 SAMPLES_A_MEMBER = 2
-# The distribution's favourite meets every case once in this many generations, which are called an epoch. Many
-# small updates do better than a few large ones, and each full evaluation is taken from them.
-EPOCH = 25
 # An epoch's samples take about this many trials for each trial of its favourite.
 SAMPLING_RATIO = 10
 # Each case is first met by this many samples. Where they all tie it is too easy or too hard to tell samples apart.
 PROBES = 4
 
 
-def sample_count(settings: Settings) -> int:
-    return SAMPLES_A_MEMBER * settings.population_size
+@dataclass(frozen=True)
+class Schedule:
+    """The distribution's favourite meets every case once in an `epoch` of generations."""
+
+    epoch: int
+    most_samples: float = math.inf
+
+    def samples(self, settings: Settings) -> int:
+        return int(min(SAMPLES_A_MEMBER * settings.population_size, self.most_samples))
+
+
+# Many small updates do better than a few large ones, and each full evaluation is taken from them. The coarse schedule
+# gives up some of that for a sixth of the configurations.
+SCHEDULES = {"distribution": Schedule(epoch=25), "coarse distribution": Schedule(epoch=10, most_samples=8)}
 
 
 @dataclass(frozen=True)
@@ -42,17 +51,17 @@ class Share:
     challenge: bool
 
     @classmethod
-    def of(cls, generation: int, left: float, cases: int, settings: Settings) -> "Share":
+    def of(cls, generation: int, left: float, cases: int, settings: Settings, schedule: Schedule) -> "Share":
         """`left` meetings are spread over whole epochs, so that the last favourite can still be scored in full."""
-        samples = sample_count(settings)
+        samples, epoch = schedule.samples(settings), schedule.epoch
         remaining = max(1, settings.max_generations - generation + 1)
-        this_epoch = min(-generation % EPOCH + 1, remaining)
-        usual = max(SAMPLING_RATIO * cases / EPOCH, 2 * samples)
+        this_epoch = min(-generation % epoch + 1, remaining)
+        usual = max(SAMPLING_RATIO * cases / epoch, 2 * samples)
         if left == math.inf:
             return cls(round(usual), this_epoch == 1)
-        later = int((left - this_epoch * usual - cases) // (EPOCH * usual + cases))
-        later = max(0, min(later, math.ceil((remaining - this_epoch) / EPOCH)))
-        each = (left - (later + 1) * cases) // min(this_epoch + later * EPOCH, remaining)
+        later = int((left - this_epoch * usual - cases) // (epoch * usual + cases))
+        later = max(0, min(later, math.ceil((remaining - this_epoch) / epoch)))
+        each = (left - (later + 1) * cases) // min(this_epoch + later * epoch, remaining)
         meetings = max(int(each), samples)
         return cls(meetings, this_epoch == 1 or left - meetings - samples < cases)
 
@@ -105,13 +114,14 @@ class MinibatchRace:
 class EvolutionStrategy(Operator):
     """Proposes samples of a `search.distribution`, and screens them. What is held stays as in `start`."""
 
-    def __init__(self, space: Space, start: Values, settings: Settings, race: Race) -> None:
+    def __init__(self, space: Space, start: Values, settings: Settings, race: Race, schedule: Schedule) -> None:
         self._space, self._start, self._settings, self._race = space, start, settings, race
+        self._schedule = schedule
         self._distribution: Distribution | None = None
         self._cursor = 0
 
     def count(self) -> int:
-        return sample_count(self._settings)
+        return self._schedule.samples(self._settings)
 
     def propose(self, slots: Sequence[Slot]) -> list[Attempt]:
         first = slots[0]
@@ -129,7 +139,8 @@ class EvolutionStrategy(Operator):
     ) -> Screened:
         """At the end of an epoch, the updated distribution's favourite meets every case."""
         runner, champion, cases = self._race.runner, population.front[0].candidate, panel.cases
-        share = Share.of(context.generation, context.trials_left / runner.repeats, len(cases), self._settings)
+        left = context.trials_left / runner.repeats
+        share = Share.of(context.generation, left, len(cases), self._settings, self._schedule)
         samples = dict.fromkeys(each.candidate for each in attempts if each.candidate)
         rows = [runner.blank(sample, cases) for sample in samples]
         survey = MinibatchRace(runner, panel, self._settings.seed)

@@ -19,7 +19,7 @@ from coevolve.tuning.breeding import TRACK, Breeder, RandomSearch
 from coevolve.tuning.evaluation import CaseRunner
 from coevolve.tuning.holdout import Holdout
 from coevolve.tuning.method import Method, MethodChoice
-from coevolve.tuning.minibatch import EvolutionStrategy
+from coevolve.tuning.minibatch import SCHEDULES, EvolutionStrategy
 from coevolve.tuning.panel import TrainingPanel
 from coevolve.tuning.race import Race
 from coevolve.tuning.reflection.operator import Reflection
@@ -51,14 +51,15 @@ def config_track(
     archive: Archive = Nsga2(size, goal.objectives) if keeps_front else Elitist(size, settings.elite_count)
 
     race = Race(runner, drops=settings.racing and goal.separable, keeps_front=keeps_front)
-    at_random, strategy = RandomSearch(space, start, settings), EvolutionStrategy(space, start, settings, race)
-    bayesian = BayesianSearch(space, start, settings, race)
+    at_random, bayesian = RandomSearch(space, start, settings), BayesianSearch(space, start, settings, race)
     methods = [
         Method("evolution", Breeder(space, start, settings, rewriter), race.screen),
         Method("random", at_random, race.screen),
-        Method("distribution", strategy, strategy.screen, draws_founders=False),
         Method("bayesian", bayesian, bayesian.screen, draws_founders=False),
     ]
+    for name, schedule in SCHEDULES.items():
+        strategy = EvolutionStrategy(space, start, settings, race, schedule)
+        methods.append(Method(name, strategy, strategy.screen, draws_founders=False))
     if rewriter:
         reflection = Reflection(space, start, settings, rewriter, SelectionSet(runner, sizes))
         methods.append(Method("reflective", reflection, reflection.screen, draws_founders=False, steering=reflection))
