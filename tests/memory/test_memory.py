@@ -1,3 +1,4 @@
+import gc
 import json
 import sqlite3
 from contextlib import closing
@@ -28,6 +29,16 @@ def test_what_is_added_is_recalled_after_reopening_with_its_source():
         assert len(memory.sources()) == 3
         assert memory.retrieve("Which instrument does Ben play?").sources[0] == ids[1]
         assert "Porto" in memory.ask("Where does Ana live?").text
+
+
+@pytest.mark.parametrize("collecting", [True, False])
+def test_loading_leaves_the_garbage_collector_as_it_was(collecting, request):
+    request.addfinalizer(gc.enable)
+    (gc.enable if collecting else gc.disable)()
+    with Memory() as memory:
+        memory.add(NOTES)
+        memory.retrieve("Where does Ana live?")
+    assert gc.isenabled() == collecting
 
 
 def test_facts_keep_negation_modality_time_and_what_is_taken_for_granted():

@@ -1,8 +1,10 @@
 """One scope of a memory's file, indexed in this process."""
 
 import asyncio
+import gc
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import date
 from itertools import groupby
 from typing import Any
@@ -25,6 +27,18 @@ LONG_SOURCE, READ_FOR_A_QUESTION = 8, 2
 STEP_CHARACTERS, STEP_STORED = 2 * PART_CHARACTERS, 4096
 # After opening, a new source is read against this many of the latest stored ones.
 BACKGROUND_SOURCES = 200
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """An index is millions of objects that all stay. Looking for garbage among them would take a third of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class Knowledge:
@@ -66,6 +80,7 @@ class Knowledge:
         question = await self._interpreter.question(text, self.index, today=today, asker=asker)
         return Retriever(question, self.beliefs(), self._interpreter.embedder, allowed)
 
+    @_collector_paused()
     def beliefs(self) -> Beliefs:
         state = len(self.index), self._file.told_again(self._scope)
         if self._beliefs is None or self._beliefs[0] != state:
@@ -137,6 +152,7 @@ class Knowledge:
             size += 0 if part.source.experience and self._interpreter.chat else part.size
         return parts
 
+    @_collector_paused()
     def _load(self, wanted: Sequence[tuple[int, int]]) -> set[tuple[int, int]]:
         found = self._file.derived.load(wanted, self._versions, self._interpreter.embedder.dimension)
         self._indexer.add([found[key] for key in wanted if key in found])
