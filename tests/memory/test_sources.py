@@ -51,6 +51,28 @@ def test_chat_messages_are_turns_of_one_thread_and_i_is_who_asks(memory, chat):
     assert "Quiet Hive" in memory.ask("Which book did you suggest?").text
 
 
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+@pytest.mark.parametrize("mark", '~`^"+')
+def test_an_underlined_title_of_restructured_text_is_a_heading_and_opens_no_code(mark, gap):
+    text = f"Setup\n=====\n\n1. Ports\n{mark * 8}{gap}Mail uses 2525.\n\nLogs\n{mark * 9}{gap}They rotate daily."
+    assert parts.blocks_of(text) == [
+        parts.TextBlock("prose", "Mail uses 2525.", ("Setup", "1. Ports")),
+        parts.TextBlock("prose", "They rotate daily.", ("Setup", "Logs")),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "kinds"),
+    [
+        ("Ana left.\n\n~~~\n\nBen came.\n~~~~~~\n\nCara slept.", ["prose", "prose", "prose"]),
+        ("Run it so:\n~~~~\nmake\n\nls\n~~~~\n\nBen came.", ["prose", "code", "prose"]),
+        ("~~~sh\n\nmake\n~~~\n\nBen came.", ["code", "prose"]),
+    ],
+)
+def test_a_line_of_tildes_is_a_fence_only_if_code_follows_it(text, kinds):
+    assert [block.kind for block in parts.blocks_of(text)] == kinds
+
+
 def test_a_row_comes_with_its_header_and_place_and_code_with_its_lines(memory):
     memory.add(GUIDE, title="guide.md")
     row = memory.retrieve("Which port has the metrics?").excerpts[0]

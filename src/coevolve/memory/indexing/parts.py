@@ -11,6 +11,7 @@ from functools import cache, cached_property
 from typing import Literal
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 from markdown_it.token import Token
 
 from coevolve.embeddings.split import split
@@ -22,6 +23,8 @@ PART_CHARACTERS = 3000
 LONGEST_HEADING = 120
 GAP = "\n\n"
 _FRONT_MATTER = re.compile(r"\A---\n(?:\w.*:.*\n)(?:.+\n)*?---$", re.MULTILINE)
+_UNDERLINED = re.compile(r'(?![`~]{3})(?P<title>.*\w.*)\n(?P<line>([~`^"+])\3{3,})[ \t]*')
+_TILDES_BEFORE_A_GAP = re.compile(r"~{3,}[ \t]*\n[ \t]*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +118,7 @@ class _Blocks:
         self._bare = isinstance(found, _Heading)
 
     def add_lines(self, lines: Sequence[str]) -> None:
-        self.add(TextBlock("verbatim", "\n".join(line for line in lines if line.strip(" \t-*_=|:>"))))
+        self.add(TextBlock("verbatim", "\n".join(line for line in lines if line.strip(" \t-*_=|:>~"))))
 
     def close_headings(self, level: int) -> None:
         """A heading with nothing under it would be lost, so it becomes a block."""
@@ -147,6 +150,20 @@ def _leaves(tokens: Sequence[Token], lines: Sequence[str]) -> Iterator[tuple[Seq
                 yield covered, TextBlock("row", lines[covered[0]].strip(), lead=header)
 
 
+def _underline_or_rule(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """reStructuredText and plain text draw lines that Markdown takes for a fence, and so what follows for code."""
+    pair = state.getLines(start, min(start + 2, end), state.blkIndent, False)
+    if (found := _UNDERLINED.fullmatch(pair)) and len(found["line"]) >= len(title := found["title"].strip()):
+        state.push("heading_open", "h3" if "~" in found["line"] else "h4", 0).map = [start, start + 2]
+        state.push("inline", "", 0).content = title
+    elif not _TILDES_BEFORE_A_GAP.fullmatch(pair):
+        return False
+    state.line = start + 2
+    return True
+
+
 @cache
 def _parser() -> MarkdownIt:
-    return MarkdownIt("commonmark").enable("table").disable("inline")
+    parser = MarkdownIt("commonmark").enable("table").disable("inline")
+    parser.block.ruler.before("fence", "underline_or_rule", _underline_or_rule)
+    return parser
