@@ -12,7 +12,7 @@ from coevolve.programs.repository.comparison import steady
 from coevolve.programs.repository.project import Project
 from coevolve.programs.repository.recording import record
 from coevolve.programs.repository.script import Script
-from coevolve.programs.repository.suite import triage
+from coevolve.programs.repository.suite import triage, why_set_aside
 from coevolve.programs.repository.worker import Worker
 from tests.support.repositories import committed, opened, write
 
@@ -154,6 +154,7 @@ def test_tests_that_fail_are_flaky_or_need_the_network_are_set_aside(project):
     reasons = {test.partition("::")[2]: reason.partition(":")[0] for test, reason in suite.set_aside.items()}
     assert reasons == {"test_broken": "fails", "test_flaky": "is flaky", "test_online": "needs the network"}
     assert len(suite.passing) == 4
+    assert why_set_aside("AssertionError: Tuples differ\n\n- (1, 2)\n?  ^") == "fails: AssertionError: Tuples differ"
 
 
 def test_an_observation_has_results_errors_effects_and_the_last_state(worker):

@@ -74,7 +74,8 @@ def triage(project: Project, only: Sequence[str] = ()) -> Suite:
 
 
 def why_set_aside(message: str) -> str:
-    return "needs the network" if _NETWORK.search(message) else f"fails: {clipped(message, 200)}"
+    first_line = message.strip().partition("\n")[0]
+    return "needs the network" if _NETWORK.search(message) else f"fails: {clipped(first_line, 200)}"
 
 
 def _unusually_named(project: Project) -> list[str]:
