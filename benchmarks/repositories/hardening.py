@@ -35,7 +35,8 @@ FUNCTIONS = [
     ("astanin/python-tabulate", "tabulate/__init__.py:_align_cell_veritically"),
 ]
 MUTANTS = 100
-PYNGUIN_EXECUTIONS = 2000
+# About as long as the longest of our own runs.
+PYNGUIN_SECONDS = 180
 TESTS = "test_generated.py"
 COSMIC_RAY = Path(__file__).parent.parent / "truth" / "with_cosmic_ray.py"
 
@@ -98,21 +99,23 @@ def killed(project: Project, target: Target, mutants: Sequence[Mutant], tests: s
 
 
 def pynguin(project: Project, target: Target) -> str | None:
-    """Its tests, or None where it gives none."""
+    """Its tests, or None where it gives none that pass."""
     own = Project.open(project.root, peer_python("pynguin", "pynguin==0.48.0"))
     options = {
         "project-path": own.layout.roots[0] or ".",
         "module-name": own.layout.module(target.path),
         "output-path": "generated",
         "seed": 0,
-        "maximum-test-executions": PYNGUIN_EXECUTIONS,
-        "maximum-search-time": 180,
+        "maximum-search-time": PYNGUIN_SECONDS,
         "assertion-generation": "SIMPLE",
         "use-master-worker": False,
     }
     arguments = [word for name, value in options.items() for word in (f"--{name}", str(value))]
     command = own.command(
-        ["-m", "pynguin", *arguments, "--only-cover", *target.names], collect=["generated/*.py"], seconds=240
+        ["-m", "pynguin", *arguments, "--only-cover", *target.names], collect=["generated/*.py"], seconds=360
     )
     done = run_here(replace(command, environment={**command.environment, "PYNGUIN_DANGER_AWARE": "1"}))
-    return next((text.decode() for text in done.files.values() if b"def test_" in text), None)
+    tests = next((text.decode() for text in done.files.values() if b"def test_" in text), "")
+    # In a src layout it imports `src.package`, and then fails its own assertions on the names of types.
+    tests = tests.replace(f"src.{options['module-name']}", str(options["module-name"]))
+    return tests if tests and run_tests(project.with_files({TESTS: tests.encode()}), [TESTS]).passed else None
