@@ -35,7 +35,7 @@ FUNCTIONS = [
     ("astanin/python-tabulate", "tabulate/__init__.py:_align_cell_veritically"),
 ]
 MUTANTS = 100
-# About as long as the longest of our own runs.
+# Our own searches take a median of about 150.
 PYNGUIN_SECONDS = 180
 TESTS = "test_generated.py"
 COSMIC_RAY = Path(__file__).parent.parent / "truth" / "with_cosmic_ray.py"
