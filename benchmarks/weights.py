@@ -2,7 +2,7 @@
 
 The method is coordinate ascent on a grid, with each kind of `benchmarks.recall` counting alike. It climbs a quick
 stand-in for recall: the tokens that rank ahead of each piece of evidence, with no hops and no cutting of passages. Each
-kind is left out in turn, and then scored by the memory itself. The weights chosen on all kinds are the defaults.
+kind is left out in turn, and then scored by the memory itself. The defaults come from a choice on all kinds.
 """
 
 from collections.abc import Iterable, Iterator

@@ -26,7 +26,7 @@ def _choice(choices: Sequence[str], description: str) -> ParameterDef:
     return ParameterDef(type="choice", choices=list(choices), default=choices[0], description=description)
 
 
-# The defaults are those that `benchmarks.weights` chooses.
+# The defaults come from `benchmarks.weights`.
 SIGNAL_WEIGHTS = {
     "keyword_weight": _share(0.2, "BM25.", _BY_WORD),
     "semantic_weight": _share(0.4, "The nearness of the passage's embedding to the question's.", _BY_MEANING),
