@@ -73,6 +73,10 @@ def test_a_line_of_tildes_is_a_fence_only_if_code_follows_it(text, kinds):
     assert [block.kind for block in parts.blocks_of(text)] == kinds
 
 
+def test_a_million_characters_on_one_line_are_one_paragraph():
+    assert [block.kind for block in parts.blocks_of("word " * 200_000)] == ["prose"]
+
+
 def test_a_row_comes_with_its_header_and_place_and_code_with_its_lines(memory):
     memory.add(GUIDE, title="guide.md")
     row = memory.retrieve("Which port has the metrics?").excerpts[0]

@@ -23,7 +23,7 @@ PART_CHARACTERS = 3000
 LONGEST_HEADING = 120
 GAP = "\n\n"
 _FRONT_MATTER = re.compile(r"\A---\n(?:\w.*:.*\n)(?:.+\n)*?---$", re.MULTILINE)
-_UNDERLINED = re.compile(r'(?![`~]{3})(?P<title>.*\w.*)\n(?P<line>([~`^"+])\3{3,})[ \t]*')
+_UNDERLINED = re.compile(r'(?![`~]{3})(?=.*\w)(?P<title>.+)\n(?P<line>([~`^"+])\3{3,})[ \t]*')
 _TILDES_BEFORE_A_GAP = re.compile(r"~{3,}[ \t]*\n[ \t]*")
 
 
